@@ -1,0 +1,1 @@
+//! The kernel library: signatures and bodies of the built-in functions.

@@ -1,0 +1,1 @@
+//! Lowers the IR to Cranelift IR and emits machine code.

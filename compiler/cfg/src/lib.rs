@@ -1,0 +1,1 @@
+//! Turns a front end's jumps and variables into structured SSA form.

@@ -1,0 +1,1 @@
+//! Scalar passes: inlining, folding, value numbering, promotion, unrolling and hoisting.

@@ -1,0 +1,1 @@
+//! Turns a work-item's code into vectorised loops over work-groups.

@@ -1,0 +1,1 @@
+//! Devices, contexts, queues, events, memory, programs and the scheduler.
