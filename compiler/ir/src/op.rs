@@ -281,11 +281,15 @@ pub struct Access {
     pub volatile: bool,
     /// An unmasked vector store, aligned to its size, that should bypass the caches. It needs a later [`Op::Fence`].
     pub streaming: bool,
+    /// Accesses to different objects never overlap. Front ends say [`Access::ANY_OBJECT`].
+    pub object: u8,
 }
 
 impl Access {
+    pub const ANY_OBJECT: u8 = 0;
+
     pub const fn plain(space: Space) -> Access {
-        Access { space, volatile: false, streaming: false }
+        Access { space, volatile: false, streaming: false, object: Access::ANY_OBJECT }
     }
 }
 

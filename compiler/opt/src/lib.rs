@@ -1,1 +1,5 @@
-//! Scalar passes: inlining, folding, value numbering, promotion, unrolling and hoisting.
+//! The scalar optimiser.
+
+mod evaluate;
+
+pub use evaluate::evaluate;
