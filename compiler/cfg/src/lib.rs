@@ -1,1 +1,15 @@
-//! Turns a front end's jumps and variables into structured SSA form.
+//! Turns a front end's blocks, jumps and variables into the IR's tree of `If`s and `Loop`s, without copying any code.
+//!
+//! A [`Builder`] collects a graph. Finishing it takes these steps:
+//!
+//! 1. `conditions` joins the branches of `&&` and `||` into one condition, where nesting cannot express them;
+//! 2. `irreducible` gives each cycle that has several entries a single one;
+//! 3. `order` finds dominators and loops;
+//! 4. `tree` nests the blocks, and notes through which arms control arrives at each;
+//! 5. `values` derives from that the flags, results and carried values that are really used.
+
+mod builder;
+mod graph;
+
+pub use builder::Builder;
+pub use graph::{Block, Variable};
