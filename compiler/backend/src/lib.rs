@@ -1,22 +1,47 @@
 //! Turns an optimised function into machine code, by way of Cranelift IR.
+//!
+//! The function has up to six `I64` or `Ptr` parameters and no result, and is called with the C convention. It has no
+//! slots, symbols, queries or work-group operations. Any other operation may have any valid type.
 
+mod baseline;
 mod code;
+#[allow(dead_code)]
+mod intrinsic;
+mod lower;
+
+use std::fmt::Write;
 
 use cranecl_ir::{Function, Target};
 
 pub use code::Code;
 
-/// Compiles a function of up to six `I64` or `Ptr` parameters and no result, to be called with the C convention.
-pub fn compile(_function: &Function, _target: Target) -> Result<Code, String> {
-    Code::new(&[]).and(Err("no emitter yet".to_owned()))
+pub fn compile(function: &Function, target: Target) -> Result<Code, String> {
+    Code::new(&baseline::emit(lower::lower(function, target).function, target)?)
 }
 
 /// The Cranelift IR that [`compile`] emits code from.
-pub fn cranelift_text(_function: &Function, _target: Target) -> Result<String, String> {
-    Err("no emitter yet".to_owned())
+pub fn cranelift_text(function: &Function, target: Target) -> Result<String, String> {
+    let lowered = lower::lower(function, target);
+    let mut text = String::new();
+    for (callee, intrinsic) in &lowered.intrinsics {
+        writeln!(text, "; {callee} is {intrinsic:?}").map_err(|error| error.to_string())?;
+    }
+    Ok(text + &lowered.function.to_string())
 }
 
 /// A listing of the code that [`compile`] makes.
-pub fn assembly(_function: &Function, _target: Target) -> Result<String, String> {
-    Err("no emitter yet".to_owned())
+pub fn assembly(function: &Function, target: Target) -> Result<String, String> {
+    baseline::listing(lower::lower(function, target).function, target)
+}
+
+/// Whether the wide emitter serves a target.
+fn is_wide(_target: Target) -> bool {
+    false
+}
+
+fn has_vector_popcount() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("avx512vpopcntdq");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }

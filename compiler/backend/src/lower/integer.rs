@@ -1,0 +1,333 @@
+//! Integer operations that a level lacks, in terms of those that it has.
+
+use cranecl_ir::{Binary, Cast, Compare, Op, Scalar, Type, Unary, Value};
+
+use super::{Lowering, integer_of};
+use crate::intrinsic::Intrinsic;
+
+fn extension(signed: bool) -> Cast {
+    if signed { Cast::SignExtend } else { Cast::ZeroExtend }
+}
+
+impl Lowering<'_> {
+    pub(super) fn expand_unary(&mut self, op: Unary, a: Value) -> Option<Value> {
+        let ty = self.ty(a);
+        let bits = u64::from(ty.lane_bits());
+        Some(match op {
+            Unary::Neg => {
+                let zero = self.constant(ty, 0);
+                self.binary(Binary::Sub, zero, a)
+            }
+            Unary::Abs if !ty.is_vector() || (bits == 64 && !self.has_mask_registers()) => {
+                let negated = self.unary(Unary::Neg, a);
+                self.binary(Binary::SMax, a, negated)
+            }
+            Unary::TrailingZeros if ty.is_vector() || bits < 32 => {
+                let (inverse, less) = (self.unary(Unary::Not, a), self.with_constant(Binary::Sub, a, 1));
+                let below = self.binary(Binary::And, inverse, less);
+                let (width, others) = (self.constant(ty, bits), self.unary(Unary::LeadingZeros, below));
+                self.binary(Binary::Sub, width, others)
+            }
+            Unary::LeadingZeros | Unary::PopCount if bits < 32 => {
+                let wide = self.cast(Cast::ZeroExtend, a, Scalar::I32);
+                let count = self.unary(op, wide);
+                let count = self.cast(Cast::Truncate, count, ty.scalar);
+                if op == Unary::PopCount { count } else { self.with_constant(Binary::Sub, count, 32 - bits) }
+            }
+            Unary::LeadingZeros if ty.is_vector() && !self.has_mask_registers() => match bits {
+                32 => self.leading_zeros_by_exponent(a),
+                _ => self.by_lane(Op::Unary(op, a), ty),
+            },
+            Unary::PopCount if ty.is_vector() && !(self.has_mask_registers() && crate::has_vector_popcount()) => {
+                self.count_bits(a)
+            }
+            _ => return None,
+        })
+    }
+
+    fn leading_zeros_by_exponent(&mut self, a: Value) -> Value {
+        // With a zero below the leading one, the conversion cannot round up to the next power of two.
+        let shifted = self.with_constant(Binary::UShr, a, 8);
+        let kept = self.unary(Unary::Not, shifted);
+        let sparse = self.binary(Binary::And, a, kept);
+        let float = self.cast(Cast::SignedToFloat, sparse, Scalar::F32);
+        let float = self.reinterpret(float, Scalar::I32);
+        let (bias, exponent) = (self.constant(self.ty(a), 127 + 31), self.with_constant(Binary::UShr, float, 23));
+        let count = self.binary(Binary::Sub, bias, exponent);
+        let count = self.with_constant(Binary::SMax, count, 0);
+        self.with_constant(Binary::SMin, count, 32)
+    }
+
+    /// Adds neighbouring fields of doubling width.
+    fn count_bits(&mut self, a: Value) -> Value {
+        let mut sums = a;
+        for width in (0..self.ty(a).lane_bits().ilog2()).map(|step| 1u64 << step) {
+            let even_fields = u64::MAX / ((1 << width) + 1);
+            let shifted = self.with_constant(Binary::UShr, sums, width);
+            let [even, odd] = [sums, shifted].map(|fields| self.with_constant(Binary::And, fields, even_fields));
+            sums = self.binary(Binary::Add, even, odd);
+        }
+        sums
+    }
+
+    pub(super) fn expand_binary(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        use Binary::*;
+        let ty = self.ty(a);
+        let bits = ty.lane_bits();
+        Some(match op {
+            Or | Xor | Add if self.rotates(ty) => return self.rotation_of_shifts(a, b),
+            Mul if ty.is_vector() && bits == 8 => self.promote(op, a, b, false, Scalar::I16),
+            Mul if ty.is_vector() && bits == 64 && self.is_wide() => return self.multiply_long(a, b),
+            SMulHigh | UMulHigh => return self.multiply_high(op, a, b),
+            SDiv | UDiv | SRem | URem => self.divide(op, a, b),
+            Shl | SShr | UShr => return self.shift(op, a, b),
+            RotateLeft if !self.rotates(ty) => {
+                let back = match self.values.as_constant(b) {
+                    Some(count) => self.constant(ty, count.wrapping_neg()),
+                    None => self.unary(Unary::Neg, b),
+                };
+                let (high, low) = (self.binary(Shl, a, b), self.binary(UShr, a, back));
+                self.binary(Or, high, low)
+            }
+            SMin | SMax | UMin | UMax if !ty.is_vector() || (bits == 64 && !self.has_mask_registers()) => {
+                let less = self.compare(if matches!(op, SMin | SMax) { Compare::SLt } else { Compare::ULt }, a, b);
+                if matches!(op, SMin | UMin) { self.select(less, a, b) } else { self.select(less, b, a) }
+            }
+            _ => return None,
+        })
+    }
+
+    /// Does an operation in wider lanes.
+    fn promote(&mut self, op: Binary, a: Value, b: Value, signed: bool, lane: Scalar) -> Value {
+        let [wide_a, wide_b] = [a, b].map(|operand| self.cast(extension(signed), operand, lane));
+        let result = self.binary(op, wide_a, wide_b);
+        self.cast(Cast::Truncate, result, self.ty(a).scalar)
+    }
+
+    fn rotates(&self, ty: Type) -> bool {
+        ty.lane_bits() >= 32 && (!ty.is_vector() || self.has_mask_registers())
+    }
+
+    fn rotation_of_shifts(&mut self, a: Value, b: Value) -> Option<Value> {
+        let ((Op::Binary(Binary::Shl, x, left), Op::Binary(Binary::UShr, y, right))
+        | (Op::Binary(Binary::UShr, y, right), Op::Binary(Binary::Shl, x, left))) = (self.op(a), self.op(b))
+        else {
+            return None;
+        };
+        let bits = u64::from(self.ty(a).lane_bits());
+        let total = self.values.as_constant(left)? % bits + self.values.as_constant(right)? % bits;
+        (x == y && total == bits).then(|| self.binary(Binary::RotateLeft, x, left))
+    }
+
+    fn shift(&mut self, op: Binary, a: Value, count: Value) -> Option<Value> {
+        let ty = self.ty(a);
+        let (bits, known) = (ty.lane_bits(), self.values.as_constant(count));
+        let most = u64::from(bits - 1);
+        if !self.is_wide() {
+            let is_uniform = !ty.is_vector() || known.is_some() || matches!(self.op(count), Op::Splat(_));
+            return (!is_uniform).then(|| self.by_lane(Op::Binary(op, a, count), ty));
+        }
+        if let (Some(count), 8, true, Binary::Shl | Binary::UShr) = (known, bits, ty.lanes > 2, op) {
+            let pairs = self.reinterpret(a, Scalar::I16);
+            let shifted = self.with_constant(op, pairs, count & most);
+            let shifted = self.reinterpret(shifted, Scalar::I8);
+            let own_bits = if op == Binary::Shl { 0xff << (count & most) } else { 0xff >> (count & most) };
+            return Some(self.with_constant(Binary::And, shifted, own_bits));
+        }
+        let narrowest = if ty.is_vector() && (known.is_some() || self.has_mask_registers()) { 16 } else { 32 };
+        if bits < narrowest {
+            let count = self.at_most(count, most);
+            return Some(self.promote(op, a, count, op == Binary::SShr, integer_of(narrowest)));
+        }
+        if op == Binary::SShr && bits == 64 && ty.is_vector() && self.is_avx2() {
+            let zero = self.constant(ty, 0);
+            let sign = self.emit(Op::Compare(Compare::SLt, a, zero), ty);
+            let positive = self.binary(Binary::Xor, a, sign);
+            let shifted = self.binary(Binary::UShr, positive, count);
+            return Some(self.binary(Binary::Xor, shifted, sign));
+        }
+        (ty.is_vector() && known.is_none()).then(|| {
+            let count = self.at_most(count, most);
+            self.intrinsic(Intrinsic::Shift(op), &[a, count], ty)
+        })
+    }
+
+    /// The low bits that `ones` has set.
+    fn at_most(&mut self, value: Value, ones: u64) -> Value {
+        match self.known_lanes(value) {
+            Some(lanes) => {
+                self.constant_lanes(self.ty(value), &lanes.iter().map(|lane| lane & ones).collect::<Vec<_>>())
+            }
+            None if self.upper_bound(value) <= ones => value,
+            None => self.with_constant(Binary::And, value, ones),
+        }
+    }
+
+    /// A number that no lane exceeds, as far as the value's own instruction shows.
+    pub(super) fn upper_bound(&self, value: Value) -> u64 {
+        let ty = self.ty(value);
+        let known = |value: Value| self.values.as_constant(value);
+        let bound = match self.op(value) {
+            Op::Const(bits) => Some(bits),
+            Op::Cast(Cast::ZeroExtend, narrow) => Some(self.ty(narrow).ones()),
+            Op::Binary(Binary::And | Binary::UMin, a, b) => known(b).or(known(a)),
+            Op::Binary(Binary::UShr, _, count) => known(count).map(|by| ty.ones() >> (by % u64::from(ty.lane_bits()))),
+            Op::Splat(scalar) => Some(self.upper_bound(scalar)),
+            _ => None,
+        };
+        bound.unwrap_or(ty.ones())
+    }
+
+    fn is_signed_word(&self, value: Value) -> bool {
+        match self.op(value) {
+            Op::Const(bits) => i32::try_from(bits as i64).is_ok(),
+            Op::Cast(Cast::SignExtend, _) => true,
+            Op::Splat(scalar) => self.is_signed_word(scalar),
+            _ => self.upper_bound(value) <= i32::MAX as u64,
+        }
+    }
+
+    fn multiply_halves(&mut self, a: Value, b: Value, signed: bool) -> Value {
+        self.intrinsic(Intrinsic::MultiplyHalves { signed }, &[a, b], self.ty(a))
+    }
+
+    fn high_word(&mut self, value: Value) -> Value {
+        self.with_constant(Binary::UShr, value, 32)
+    }
+
+    fn multiply_long(&mut self, a: Value, b: Value) -> Option<Value> {
+        let [short_a, short_b] = [a, b].map(|factor| self.upper_bound(factor) <= u32::MAX.into());
+        if self.is_signed_word(a) && self.is_signed_word(b) {
+            return Some(self.multiply_halves(a, b, true));
+        }
+        if self.has_mask_registers() && !(short_a && short_b) {
+            return None;
+        }
+        let mut product = self.multiply_halves(a, b, false);
+        for (long, other, is_short) in [(a, b, short_a), (b, a, short_b)] {
+            if !is_short {
+                let high = self.high_word(long);
+                let cross = self.multiply_halves(high, other, false);
+                let cross = self.with_constant(Binary::Shl, cross, 32);
+                product = self.binary(Binary::Add, product, cross);
+            }
+        }
+        Some(product)
+    }
+
+    fn multiply_high(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        let (ty, signed) = (self.ty(a), op == Binary::SMulHigh);
+        Some(match (ty.lane_bits(), ty.is_vector(), self.is_wide()) {
+            (64, false, _) | (16, true, true) => return None,
+            (64, true, true) => self.multiply_high_long(a, b, signed),
+            (32 | 64, true, false) => self.by_lane(Op::Binary(op, a, b), ty),
+            (32, true, true) if ty.lanes > 2 => {
+                let [a, b] = [a, b].map(|factor| self.reinterpret(factor, Scalar::I64));
+                let (odd_a, odd_b) = (self.high_word(a), self.high_word(b));
+                let products = [self.multiply_halves(a, b, signed), self.multiply_halves(odd_a, odd_b, signed)];
+                let [even, odd] = products.map(|product| self.reinterpret(product, Scalar::I32));
+                let picks: Vec<u8> = (0..ty.lanes).map(|lane| (lane | 1) + (lane & 1) * ty.lanes).collect();
+                self.shuffle(even, odd, &picks)
+            }
+            (bits, ..) => {
+                let lane = integer_of((bits * 2).max(if ty.is_vector() { 16 } else { 32 }));
+                let [a, b] = [a, b].map(|factor| self.cast(extension(signed), factor, lane));
+                let product = self.binary(Binary::Mul, a, b);
+                let high = self.with_constant(Binary::UShr, product, bits.into());
+                self.cast(Cast::Truncate, high, ty.scalar)
+            }
+        })
+    }
+
+    fn multiply_high_long(&mut self, a: Value, b: Value, signed: bool) -> Value {
+        let (high_a, high_b) = (self.high_word(a), self.high_word(b));
+        let [low, first, second, mut high] =
+            [(a, b), (high_a, b), (a, high_b), (high_a, high_b)].map(|(x, y)| self.multiply_halves(x, y, false));
+        let carry = self.high_word(low);
+        let first = self.binary(Binary::Add, first, carry);
+        let carry = self.with_constant(Binary::And, first, u32::MAX.into());
+        let second = self.binary(Binary::Add, second, carry);
+        for cross in [first, second] {
+            let carry = self.high_word(cross);
+            high = self.binary(Binary::Add, high, carry);
+        }
+        for (factor, other) in [(a, b), (b, a)].into_iter().filter(|_| signed) {
+            let (is_negative, zero) = (self.compare_constant(Compare::SLt, factor, 0), self.constant(self.ty(a), 0));
+            let excess = self.select(is_negative, other, zero);
+            high = self.binary(Binary::Sub, high, excess);
+        }
+        high
+    }
+
+    fn divide(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let (ty, signed) = (self.ty(a), matches!(op, Binary::SDiv | Binary::SRem));
+        let bits = ty.lane_bits();
+        if !ty.is_vector() && bits < 32 {
+            return self.promote(op, a, b, signed, Scalar::I32);
+        }
+        if ty.is_vector() && (bits == 64 || (bits == 32 && !self.is_wide())) {
+            return self.by_lane(Op::Binary(op, a, b), ty);
+        }
+        let mut divisor = b;
+        if self.values.as_constant(b).is_none_or(|known| known == 0 || (signed && known == ty.ones())) {
+            let mut is_unsafe = self.compare_constant(Compare::Eq, b, 0);
+            // A vector's quotient of 2^31 converts to the right bits by itself.
+            if signed && !ty.is_vector() {
+                let lowest = self.with_constant(Binary::Xor, a, 1 << (bits - 1));
+                let minus_one = self.unary(Unary::Not, b);
+                let both = self.binary(Binary::Or, lowest, minus_one);
+                let overflows = self.compare_constant(Compare::Eq, both, 0);
+                is_unsafe = self.binary(Binary::Or, is_unsafe, overflows);
+            }
+            let one = self.constant(ty, 1);
+            divisor = self.select(is_unsafe, one, b);
+        }
+        if !ty.is_vector() {
+            return self.native(Op::Binary(op, a, divisor), ty);
+        }
+        // A float that holds the operands exactly never rounds their ratio up to a whole number.
+        let (float, is_small) = if bits == 32 { (Scalar::F64, signed) } else { (Scalar::F32, true) };
+        let [x, y] = [a, divisor].map(|operand| {
+            let word = self.cast(extension(signed), operand, Scalar::I32);
+            self.cast(if is_small { Cast::SignedToFloat } else { Cast::UnsignedToFloat }, word, float)
+        });
+        let ratio = self.binary(Binary::FDiv, x, y);
+        let quotient =
+            self.cast(if is_small { Cast::FloatToSigned } else { Cast::FloatToUnsigned }, ratio, Scalar::I32);
+        let quotient = self.cast(Cast::Truncate, quotient, ty.scalar);
+        if matches!(op, Binary::SDiv | Binary::UDiv) {
+            return quotient;
+        }
+        let multiple = self.binary(Binary::Mul, quotient, divisor);
+        self.binary(Binary::Sub, a, multiple)
+    }
+
+    pub(super) fn expand_compare(&mut self, op: Compare, a: Value, b: Value, result: Type) -> Option<Value> {
+        let ty = self.ty(a);
+        if self.is_wide() && !ty.is_vector() && ty.lane_bits() < 32 {
+            let signed = matches!(op, Compare::SLt | Compare::SLe);
+            let [a, b] = [a, b].map(|operand| self.cast(extension(signed), operand, Scalar::I32));
+            return Some(self.compare(op, a, b));
+        }
+        if !self.is_avx2() || !ty.is_vector() {
+            return None;
+        }
+        let inverse = match op {
+            Compare::Ne => Op::Compare(Compare::Eq, a, b),
+            Compare::SLe => Op::Compare(Compare::SLt, b, a),
+            Compare::ULt if ty.lane_bits() == 64 => {
+                let [a, b] = [a, b].map(|operand| self.with_constant(Binary::Xor, operand, 1 << 63));
+                return Some(self.emit(Op::Compare(Compare::SLt, a, b), result));
+            }
+            Compare::ULt => Op::Compare(Compare::ULe, b, a),
+            Compare::ULe if ty.lane_bits() == 64 => Op::Compare(Compare::ULt, b, a),
+            Compare::ULe => {
+                let least = self.binary(Binary::UMin, a, b);
+                return Some(self.emit(Op::Compare(Compare::Eq, least, a), result));
+            }
+            _ => return None,
+        };
+        let inverse = self.emit(inverse, result);
+        Some(self.unary(Unary::Not, inverse))
+    }
+}
