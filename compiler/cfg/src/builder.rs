@@ -3,7 +3,12 @@
 use cranecl_ir::{Call, Callee, Function, Linkage, Name, Op, Statement, Symbol, Type, Unroll, Value};
 use rustc_hash::FxHashMap;
 
+use crate::conditions::join_conditions;
 use crate::graph::{Block, ENTRY, EXIT, End, Graph, Variable};
+use crate::irreducible::make_reducible;
+use crate::order::Order;
+use crate::tree::Tree;
+use crate::values::connect_values;
 
 /// Builds one function, starting in its entry block.
 ///
@@ -19,8 +24,11 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(name: Name, linkage: Linkage) -> Builder {
-        let graph = Graph::new(Function::new(name, linkage));
-        Builder { graph, current: Some(ENTRY), results: Vec::new(), symbols: FxHashMap::default() }
+        let mut graph = Graph::new(Function::new(name, linkage));
+        // The graph's own entry is kept from the front end, which might jump to it.
+        let first = graph.block();
+        graph.blocks[ENTRY].end = End::Jump(first);
+        Builder { graph, current: Some(first), results: Vec::new(), symbols: FxHashMap::default() }
     }
 
     pub fn function(&self) -> &Function {
@@ -149,7 +157,17 @@ impl Builder {
     }
 
     pub fn finish(self) -> Function {
-        todo!()
+        let Builder { mut graph, results, .. } = self;
+        let mut postorder = graph.postorder();
+        if join_conditions(&mut graph, &postorder) {
+            postorder = graph.postorder();
+        }
+        let order = Order::new(&graph, postorder).unwrap_or_else(|postorder| {
+            make_reducible(&mut graph, postorder);
+            Order::new(&graph, graph.postorder()).expect("every cycle now has one entry")
+        });
+        let tree = Tree::new(&graph, &order);
+        connect_values(graph, &order, &tree, &results)
     }
 
     fn end(&mut self, end: End) {

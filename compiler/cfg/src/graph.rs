@@ -86,6 +86,32 @@ impl Graph {
         self.blocks[block].end.targets()
     }
 
+    /// The reachable blocks, each after all that it leads to without going round a cycle.
+    pub fn postorder(&self) -> Vec<Block> {
+        let mut postorder = Vec::with_capacity(self.blocks.len());
+        let mut seen = SecondaryMap::with_capacity(self.blocks.len());
+        self.extend_postorder(ENTRY, |block| !std::mem::replace(&mut seen[block], true), &mut postorder);
+        postorder
+    }
+
+    /// Searches depth first from `start`, through the blocks that `admit` accepts. It must accept each only once.
+    pub fn extend_postorder(&self, start: Block, mut admit: impl FnMut(Block) -> bool, postorder: &mut Vec<Block>) {
+        let mut path = Vec::with_capacity(32);
+        if admit(start) {
+            path.push((start, self.targets(start)));
+        }
+        while let Some((block, remaining)) = path.last_mut() {
+            match remaining.split_off_last() {
+                Some(&target) if admit(target) => path.push((target, self.targets(target))),
+                Some(_) => {}
+                None => {
+                    postorder.push(*block);
+                    path.pop();
+                }
+            }
+        }
+    }
+
     pub fn push(&mut self, block: Block, op: Op, ty: Type) -> Value {
         let value = self.function.add(op, ty);
         if !op.is_floating() {

@@ -9,7 +9,17 @@
 //! 5. `values` derives from that the flags, results and carried values that are really used.
 
 mod builder;
+mod conditions;
 mod graph;
+mod irreducible;
+mod order;
+mod tree;
+mod values;
 
 pub use builder::Builder;
 pub use graph::{Block, Variable};
+
+/// Runs one level of a recursion whose depth the input decides.
+fn deeper<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 << 10, 1 << 20, step)
+}
