@@ -1,9 +1,36 @@
 //! The OpenCL C front end: source in, IR out.
+//!
+//! `preprocess` streams tokens to `parse`, which has `check` build the typed `tree`; `lower` turns that into the IR.
+//! All of a build's data lives in one arena. Nothing is prepared ahead of a build: predefined macros, built-in types
+//! and the library's signatures are looked up when a program first names them.
 
+mod check;
+mod constant;
+mod diagnostic;
+mod lexer;
+mod library;
+mod limits;
+mod literal;
+mod lower;
 mod options;
+mod parse;
+mod preprocess;
+mod session;
+mod source;
+mod token;
+mod tree;
+mod types;
 
-use cranecl_ir::{Definition, Module, Name};
+use bumpalo::Bump;
+use cranecl_ir::{Module, Name};
+pub use library::resolve_library;
 pub use options::Options;
+
+use crate::preprocess::Preprocessor;
+use crate::session::{Origin, Session};
+
+/// `__OPENCL_VERSION__`.
+const PLATFORM_VERSION: &str = "300";
 
 /// The stack that [`compile`], [`compile_preprocessed`] and [`resolve_library`] need for the deepest nesting that they
 /// accept. Ordinary programs touch a few dozen kilobytes of it.
@@ -27,26 +54,38 @@ pub struct Compiled {
 }
 
 /// A unit's source after preprocessing.
-pub struct Preprocessed {}
+pub struct Preprocessed(Vec<u8>);
 
 impl Preprocessed {
-    /// Text for [`compile_preprocessed`], which needs no header and no macro. It is printed on demand.
+    /// Text for [`compile_preprocessed`], which needs no header and no macro.
     pub fn text(&self) -> Vec<u8> {
-        todo!()
+        self.0.clone()
     }
 }
 
 /// Compiles one translation unit. The error is the build log.
-pub fn compile(_source: &[u8], _options: &Options, _headers: &[Header<'_>]) -> Result<Compiled, String> {
-    todo!()
+pub fn compile(source: &[u8], options: &Options, headers: &[Header<'_>]) -> Result<Compiled, String> {
+    translate(source, options, headers, Origin::Application, "")
 }
 
 /// Compiles [`Preprocessed::text`] again, given the options that it was first compiled with.
-pub fn compile_preprocessed(_text: &[u8], _options: &Options) -> Result<Compiled, String> {
-    todo!()
+pub fn compile_preprocessed(text: &[u8], options: &Options) -> Result<Compiled, String> {
+    translate(text, options, &[], Origin::Preprocessed, "")
 }
 
-/// What a symbol of the kernel library stands for. It is compiled on first use and kept for the life of the process.
-pub fn resolve_library(_name: &str) -> Option<Definition<'static>> {
-    todo!()
+/// `prefix` starts the names of the module's unnamed data.
+fn translate(
+    source: &[u8],
+    options: &Options,
+    headers: &[Header<'_>],
+    origin: Origin,
+    prefix: &str,
+) -> Result<Compiled, String> {
+    let arena = Bump::with_capacity((source.len() * 24).min(1 << 20));
+    let session = Session::new(&arena, options, origin);
+    let directives = if origin == Origin::Application { &options.directives[..] } else { "" };
+    let tokens = Preprocessor::new(&session, source, directives, headers);
+    let (unit, text) = parse::parse(&session, tokens).map_err(|_| session.log())?;
+    let (module, imports) = lower::lower(&arena, unit, options, prefix);
+    Ok(Compiled { module, imports, log: session.log(), source: Preprocessed(text) })
 }

@@ -15,6 +15,9 @@ pub struct Options {
     pub fast_relaxed_math: bool,
     pub unsafe_math: bool,
     pub finite_math: bool,
+    /// Not a build option: the caller's promise that no other unit will be linked with this one. Only what the kernels
+    /// reach then becomes IR.
+    pub is_whole_program: bool,
     pub(crate) warnings: Warnings,
     /// `-D` and `-U` in their order, as preprocessing directives.
     pub(crate) directives: String,
@@ -40,6 +43,7 @@ impl Default for Options {
             fast_relaxed_math: false,
             unsafe_math: false,
             finite_math: false,
+            is_whole_program: false,
             warnings: Warnings::Shown,
             directives: String::new(),
             include_paths: Vec::new(),

@@ -1,0 +1,173 @@
+//! Declarators: a name, with the pointers, arrays and parameters that derive its type from the specifiers'.
+
+use smallvec::SmallVec;
+
+use super::Parser;
+use super::attribute::Attributes;
+use super::specifier::Specifiers;
+use crate::check::Parameter;
+use crate::session::Result;
+use crate::source::Span;
+use crate::token::{Keyword, Kind, Word};
+use crate::types::{Qualified, Qualifiers, Type};
+
+pub(super) struct Declarator<'a> {
+    /// Empty in an abstract declarator.
+    pub name: &'a Word<'a>,
+    pub span: Span,
+    /// For a function, its result.
+    pub declared: Qualified<'a>,
+    pub parameters: Option<&'a [Parameter<'a>]>,
+    /// With those of the specifiers.
+    pub attributes: Attributes<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Derivation<'a> {
+    Pointer(Qualifiers),
+    Array(Option<u64>),
+    Function(&'a [Parameter<'a>]),
+}
+
+/// From the name outwards.
+type Derivations<'a> = SmallVec<[(Derivation<'a>, Span); 4]>;
+
+/// Where a declarator stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Declaration,
+    Parameter,
+    TypeName,
+}
+
+impl<'a> Parser<'a> {
+    /// type-name: specifiers abstract-declarator
+    pub(super) fn type_name(&mut self) -> Result<Qualified<'a>> {
+        let specifiers = self.specifiers(Attributes::default())?;
+        Ok(self.object_declarator(&specifiers, Place::TypeName)?.declared)
+    }
+
+    /// A declarator that must not be a function's.
+    pub(super) fn object_declarator(&mut self, specifiers: &Specifiers<'a>, place: Place) -> Result<Declarator<'a>> {
+        let declarator = self.declarator(specifiers, place)?;
+        if declarator.parameters.is_some() {
+            Err(self.session.error(declarator.span, NO_FUNCTION_TYPES))
+        } else {
+            Ok(declarator)
+        }
+    }
+
+    pub(super) fn declarator(&mut self, specifiers: &Specifiers<'a>, place: Place) -> Result<Declarator<'a>> {
+        let mut declarator = Declarator {
+            name: self.session.empty_word,
+            span: self.token.span,
+            declared: specifiers.base,
+            parameters: None,
+            attributes: specifiers.attributes,
+        };
+        let mut derivations = Derivations::new();
+        self.derivations(&mut declarator, &mut derivations, place)?;
+        if let Some(size) = declarator.attributes.vector.take() {
+            declarator.declared.ty = self.vector_of(declarator.declared.ty, size, declarator.span)?;
+        }
+        for (derivation, span) in derivations.into_iter().rev() {
+            let inner = declarator.declared;
+            self.session.check_nesting(inner.ty.depth(), span)?;
+            match derivation {
+                _ if declarator.parameters.is_some() => return Err(self.session.error(span, NO_FUNCTION_TYPES)),
+                Derivation::Pointer(_) if matches!(inner.ty, Type::Image(..) | Type::Sampler) => {
+                    return Err(self.session.error(span, format!("there can be no pointer to `{}`", inner.ty)));
+                }
+                Derivation::Pointer(qualifiers) => declarator.declared = self.check.pointer_to(inner).with(qualifiers),
+                Derivation::Array(length) => declarator.declared.ty = self.check.array_of(inner.ty, length, span)?,
+                Derivation::Function(parameters) => declarator.parameters = Some(parameters),
+            }
+        }
+        Ok(declarator)
+    }
+
+    /// declarator: (`*` qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | `(` parameters `)`)*
+    fn derivations(&mut self, declarator: &mut Declarator<'a>, all: &mut Derivations<'a>, place: Place) -> Result<()> {
+        self.attributes(&mut declarator.attributes)?;
+        if self.at(Kind::Star) {
+            let span = self.advance().span;
+            let mut qualifiers = Qualifiers::default();
+            while self.qualifier(&mut qualifiers)? || self.at(Kind::Keyword(Keyword::Attribute)) {
+                self.attributes(&mut declarator.attributes)?;
+            }
+            self.nested(|parser| parser.derivations(declarator, all, place))?;
+            all.push((Derivation::Pointer(qualifiers), span));
+            return Ok(());
+        }
+        if self.at(Kind::Identifier) && place != Place::TypeName {
+            let name = self.advance();
+            (declarator.name, declarator.span) = (name.word, name.span);
+        } else if self.at(Kind::OpenParen) && (place == Place::Declaration || !self.opens_parameters()) {
+            self.parenthesised(|parser| parser.derivations(declarator, all, place))?;
+        } else if place == Place::Declaration {
+            return Err(self.expected("a name"));
+        }
+        loop {
+            let span = self.token.span;
+            if self.accept(Kind::OpenBracket) {
+                let is_adjusted = place == Place::Parameter && all.is_empty();
+                all.push((Derivation::Array(self.nested(|parser| parser.array_length(is_adjusted))?), span));
+                self.expect(Kind::CloseBracket)?;
+            } else if self.at(Kind::OpenParen) {
+                let outer = self.check.enter();
+                let parameters = self.parenthesised(|parser| parser.parameters(declarator.name));
+                self.check.leave(outer);
+                all.push((Derivation::Function(parameters?), span));
+            } else {
+                return self.attributes(&mut declarator.attributes);
+            }
+        }
+    }
+
+    fn opens_parameters(&mut self) -> bool {
+        let next = self.peek();
+        next.kind == Kind::CloseParen || self.starts_type(next)
+    }
+
+    /// An array that `is_adjusted` to a pointer may have qualifiers and any length.
+    fn array_length(&mut self, is_adjusted: bool) -> Result<Option<u64>> {
+        while is_adjusted && (self.qualifier(&mut Qualifiers::default())? || self.accept_keyword(Keyword::Static)) {}
+        if self.at(Kind::CloseBracket) {
+            return Ok(None);
+        }
+        let length = self.assignment()?;
+        if is_adjusted {
+            return self.check.integer_value(length).map(|_| None);
+        }
+        let number = self.check.integer_constant(length)?;
+        number
+            .try_into()
+            .map(Some)
+            .map_err(|_| self.session.error(length.span, format!("an array cannot have {number} elements")))
+    }
+
+    /// parameters: `void`? | specifiers declarator (`,` specifiers declarator)*
+    fn parameters(&mut self, function: &Word<'a>) -> Result<&'a [Parameter<'a>]> {
+        let mut parameters = Vec::new();
+        if self.at(Kind::Keyword(Keyword::Void)) && self.peek().kind == Kind::CloseParen {
+            self.advance();
+        }
+        while !self.at(Kind::CloseParen) || !parameters.is_empty() {
+            if self.at(Kind::Ellipsis) && function.text != b"printf" {
+                return Err(self.session.error(self.token.span, "OpenCL C has no variadic functions"));
+            } else if self.accept(Kind::Ellipsis) {
+                break;
+            }
+            let specifiers = self.specifiers(Attributes::default())?;
+            let Declarator { name, span, declared, .. } = self.object_declarator(&specifiers, Place::Parameter)?;
+            let spelling = specifiers.spelling.map(|spelling| (spelling, specifiers.base.ty));
+            parameters.push(Parameter { variable: self.check.parameter(name, declared, span)?, spelling });
+            if !self.accept(Kind::Comma) {
+                break;
+            }
+        }
+        Ok(self.session.arena.alloc_slice_copy(&parameters))
+    }
+}
+
+const NO_FUNCTION_TYPES: &str = "a function can only be declared or called: OpenCL C has no function pointers";

@@ -1,0 +1,160 @@
+//! The macros that every program starts with. Each is made when its name is first met.
+
+use cranecl_builtins::{EXTENSIONS, FEATURES};
+
+use super::expand::escape;
+use super::{MacroState, Preprocessor};
+use crate::session::{Origin, Result};
+use crate::token::{Keyword, Kind, Token, Word};
+use crate::{check, literal, parse};
+
+/// A macro whose replacement is computed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dynamic {
+    File,
+    Line,
+    Counter,
+    Pragma,
+    Defined,
+    HasInclude,
+    HasBuiltin,
+    HasAttribute,
+    HasFeature,
+    IsIdentifier,
+}
+
+impl<'a> Preprocessor<'a> {
+    #[inline]
+    pub(super) fn macro_state(&self, word: &'a Word<'a>) -> MacroState<'a> {
+        if let MacroState::NotLookedUp = word.definition.get() {
+            word.definition.set(self.predefine(word.as_str()).unwrap_or(MacroState::Undefined));
+        }
+        word.definition.get()
+    }
+
+    pub(super) fn is_defined(&self, word: &'a Word<'a>) -> bool {
+        !matches!(self.macro_state(word), MacroState::Undefined | MacroState::Dynamic(Dynamic::Defined))
+    }
+
+    fn predefine(&self, name: &str) -> Option<MacroState<'a>> {
+        if self.session.origin == Origin::Preprocessed {
+            return None;
+        }
+        Some(MacroState::Dynamic(match name {
+            "__FILE__" => Dynamic::File,
+            "__LINE__" => Dynamic::Line,
+            "__COUNTER__" => Dynamic::Counter,
+            "_Pragma" => Dynamic::Pragma,
+            "defined" => Dynamic::Defined,
+            "__has_include" => Dynamic::HasInclude,
+            "__has_builtin" => Dynamic::HasBuiltin,
+            "__has_attribute" => Dynamic::HasAttribute,
+            "__has_feature" | "__has_extension" | "__has_c_attribute" | "__has_warning" => Dynamic::HasFeature,
+            "__is_identifier" => Dynamic::IsIdentifier,
+            _ => {
+                let definition = match name {
+                    "kernel_exec" | "__kernel_exec" => KERNEL_EXEC.into(),
+                    "__OPENCL_C_VERSION__" => format!(" {}", self.session.options.version),
+                    _ => [" ", self.replacement(name)?].concat(),
+                };
+                return self.parse_macro(&mut self.lex(definition.as_bytes())).ok().map(MacroState::Defined);
+            }
+        }))
+    }
+
+    fn replacement(&self, name: &str) -> Option<&'static str> {
+        let options = self.session.options;
+        Some(match name {
+            "__OPENCL_VERSION__" => crate::PLATFORM_VERSION,
+            "CL_VERSION_1_0" => "100",
+            "CL_VERSION_1_1" => "110",
+            "CL_VERSION_1_2" => "120",
+            "CL_VERSION_2_0" => "200",
+            "CL_VERSION_3_0" => "300",
+            "CL_VERSION_3_1" => "310",
+            "__CRANECL__" | "__ENDIAN_LITTLE__" | "__IMAGE_SUPPORT__" | "__STDC__" | "__LP64__" => "1",
+            "__STDC_VERSION__" => "199901L",
+            "__STDC_HOSTED__" => "0",
+            "__FAST_RELAXED_MATH__" if options.fast_relaxed_math => "1",
+            "__FINITE_MATH_ONLY__" if options.finite_math => "1",
+            "__FINITE_MATH_ONLY__" => "0",
+            // What clang gives when it has no clock. A build then depends on its input alone.
+            "__DATE__" => "\"??? ?? ????\"",
+            "__TIME__" => "\"??:??:??\"",
+            "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
+            "__ORDER_BIG_ENDIAN__" => "4321",
+            "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" => "8",
+            "__SIZEOF_INT__" => "4",
+            "__SIZE_TYPE__" | "__UINTPTR_TYPE__" | "__UINT64_TYPE__" => "unsigned long",
+            "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" | "__INT64_TYPE__" => "long",
+            "__INT_MAX__" => "2147483647",
+            _ if name.starts_with("cl_") && EXTENSIONS.iter().any(|extension| extension.name == name) => "1",
+            _ if name.starts_with("__opencl_c_") && options.version >= 200 && FEATURES.contains(&name) => "1",
+            _ => return cranecl_builtins::predefined(name, options.version),
+        })
+    }
+
+    /// None if the macro leaves no token.
+    pub(super) fn expand_dynamic(&mut self, name: Token<'a>, dynamic: Dynamic) -> Result<Option<Token<'a>>> {
+        let number = match dynamic {
+            Dynamic::File | Dynamic::Line => {
+                let sources = self.session.sources.borrow();
+                let position = sources.position(sources.outermost(name.span).offset);
+                let (file, line) = position.map_or(("", 0), |position| (position.file, position.line));
+                if dynamic == Dynamic::File {
+                    let text = [b"\"", &escape(file.as_bytes())[..], b"\""].concat();
+                    return Ok(Some(self.made_token(Kind::String, &text, name.span)));
+                }
+                line
+            }
+            Dynamic::Counter => {
+                self.counter += 1;
+                self.counter as usize - 1
+            }
+            Dynamic::Pragma => return self.pragma_operator(name),
+            Dynamic::Defined if !self.is_in_condition => return Ok(Some(name)),
+            Dynamic::Defined => {
+                let next = self.next_unexpanded();
+                let operand = if next.kind == Kind::Identifier {
+                    vec![next]
+                } else {
+                    self.pending.push(next);
+                    self.parenthesised(name)?
+                };
+                self.is_defined(self.macro_name(name, &operand)?).into()
+            }
+            Dynamic::HasInclude => {
+                let operand = self.parenthesised(name)?;
+                let header = self.header_name(&operand, name.span)?;
+                self.find_header(&header).is_some().into()
+            }
+            Dynamic::HasBuiltin | Dynamic::HasAttribute | Dynamic::HasFeature | Dynamic::IsIdentifier => {
+                let operand = self.parenthesised(name)?.first().map_or("", |token| token.word.as_str());
+                usize::from(match dynamic {
+                    Dynamic::HasBuiltin => parse::is_builtin_form(operand) || check::is_compiler_builtin(operand),
+                    Dynamic::HasAttribute => parse::is_known_attribute(operand),
+                    Dynamic::HasFeature => {
+                        ["c_static_assert", "c_alignas", "c_alignof", "c_generic_selections"].contains(&operand)
+                    }
+                    _ => Keyword::of(operand.as_bytes(), self.session.options.version).is_none(),
+                })
+            }
+        };
+        Ok(Some(self.made_token(Kind::Number, number.to_string().as_bytes(), name.span)))
+    }
+
+    fn pragma_operator(&mut self, name: Token<'a>) -> Result<Option<Token<'a>>> {
+        let operand = self.parenthesised(name)?;
+        match self.expand_alone(&operand, name.span)?[..] {
+            [string] if string.kind == Kind::String => {
+                let text =
+                    literal::unescape(string.word.text).map_err(|reason| self.session.error(string.span, reason))?;
+                Ok(self.pragma(&self.lex(&text), name.span))
+            }
+            _ => Err(self.session.error(name.span, "`_Pragma` takes one string")),
+        }
+    }
+}
+
+const KERNEL_EXEC: &str =
+    "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1))) __attribute__((vec_type_hint(type)))";
