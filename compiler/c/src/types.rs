@@ -70,6 +70,8 @@ pub struct Array<'a> {
 /// A struct or a union.
 pub struct Record<'a> {
     pub tag: Option<&'a Word<'a>>,
+    /// The first typedef of it, by which messages know one that has no tag.
+    pub alias: OnceCell<&'a Word<'a>>,
     pub is_union: bool,
     pub layout: OnceCell<Layout<'a>>,
 }
@@ -364,6 +366,9 @@ impl fmt::Display for Type<'_> {
                 }
                 Ok(())
             }
+            Type::Record(Record { tag: None, alias, .. }) if alias.get().is_some() => {
+ alias.get().iter().try_for_each(|alias| write!(f, "{alias}"))
+}
             Type::Record(record) => {
                 f.write_str(if record.is_union { "union " } else { "struct " })?;
                 if let Some(tag) = record.tag { write!(f, "{tag}") } else { f.write_str("{...}") }

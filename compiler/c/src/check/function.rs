@@ -126,8 +126,8 @@ impl<'a> Checker<'a> {
             let _ = write!(symbol, "{}{}", if number > 0 { ", " } else { "" }, parameter.variable.ty());
         }
         symbol.push(')');
-        // Structs without tags print alike.
-        while symbol.contains("{...}") && self.overloads_of(declaration.name).any(|other| other.symbol == symbol) {
+        // Different structs may print alike.
+        while self.overloads_of(declaration.name).any(|other| other.symbol == symbol) {
             symbol.push('\'');
         }
         self.session.arena.alloc_str(&symbol)

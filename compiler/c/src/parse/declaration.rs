@@ -8,7 +8,7 @@ use crate::check::{FunctionDeclaration, Meaning, StorageClass};
 use crate::session::Result;
 use crate::token::{Keyword, Kind};
 use crate::tree::{Duration, Part, Statement};
-use crate::types::Qualified;
+use crate::types::{Qualified, Type};
 
 impl<'a> Parser<'a> {
     pub(super) fn declaration(&mut self) -> Result<()> {
@@ -72,6 +72,9 @@ impl<'a> Parser<'a> {
             ));
         }
         if specifiers.class == StorageClass::Typedef {
+            if let Type::Record(record) = declared.ty {
+record.alias.get_or_init(|| name);
+}
             declared.alignment = attributes.alignment.or(declared.alignment);
             return self.check.bind_new(name, Meaning::Typedef(declared), span);
         }

@@ -36,7 +36,8 @@ impl<'a> Parser<'a> {
             _ => {
                 let record = &*self.session.arena.alloc(Record {
                     tag: tag.map(|tag| tag.word),
-                    is_union,
+                    alias: OnceCell::new(),
+is_union,
                     layout: OnceCell::new(),
                 });
                 tag.inspect(|tag| self.check.bind(tag.word, Meaning::RecordTag(record), tag.span));

@@ -188,7 +188,7 @@ impl<'a> Preprocessor<'a> {
             |kind: Kind| definition.is_variadic && kind == Kind::Parameter((given.len() - 1) as u8);
         // Where the left operand of a `##` would start. It is empty if nothing was added since.
         let mut left_start = self.pending.len();
-        let mut at = 0;
+        let (mut at, mut follows_space) = (0, false);
         while at < body.len() {
             let is_pasted = body[at].kind == Kind::HashHash;
             at += usize::from(is_pasted);
@@ -215,8 +215,11 @@ impl<'a> Preprocessor<'a> {
                 }
                 _ => self.pending.push(Token { span, ..token }),
             }
+            if !is_pasted || start > left_start {
+                follows_space = token.follows_space;
+            }
             if let Some(first) = self.pending.get_mut(start) {
-                first.follows_space = token.follows_space;
+                first.follows_space = follows_space;
             }
             if !is_pasted {
                 left_start = start;
