@@ -1,1 +1,41 @@
-//! The OpenCL C API.
+//! The OpenCL C API and nothing else: handles, argument checks, error codes, queries and the dispatch table.
+//!
+//! There is a file for each kind of object. An entry point is a Rust function under `#[entry_point(clName)]`, whose
+//! parameter types, from the `call` module, each stand for one or more of the C function's.
+
+mod buffer;
+mod call;
+mod capabilities;
+mod context;
+mod device;
+mod dispatch;
+mod event;
+mod image;
+mod image_transfer;
+mod kernel;
+mod launch;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod sampler;
+mod svm;
+mod unsupported;
+mod usm;
+
+/// What every file of entry points uses.
+mod prelude {
+    pub use std::ffi::{c_char, c_void};
+    pub use std::sync::Arc;
+
+    pub use cranecl_icd_macros::entry_point;
+    pub use cranecl_runtime as runtime;
+    pub use opencl_sys::*;
+
+    pub use crate::call::*;
+    pub use crate::context::Context;
+    pub use crate::device::Device;
+    pub use crate::event::Order;
+    pub use crate::memory::Mem;
+    pub use crate::queue::Queue;
+}

@@ -1,1 +1,39 @@
-//! Devices, contexts, queues, events, memory, programs and the scheduler.
+//! Everything between the C API and the compiler. It speaks in its own types, and knows no handle and no error code.
+//!
+//! A [`Command`] goes into a [`Queue`], which makes it a node of the graph of [`Event`]s; the `scheduler` module finds
+//! threads for it. Its bytes are in a [`Memory`], and its code comes from a [`Build`].
+
+mod allocation;
+pub mod clock;
+mod command;
+mod context;
+mod destructors;
+mod device;
+mod event;
+mod fork;
+pub mod host;
+mod image;
+mod kernel;
+mod lock;
+mod memory;
+mod program;
+mod queue;
+mod scheduler;
+mod settings;
+mod transfer;
+
+pub use allocation::ALIGN;
+pub use command::Command;
+pub use context::{Context, SharedKind, SharedMemory};
+pub use cranecl_compiler::{BinaryKind, DefaultFloatState, Header, KernelFacts, Options, builtins, ir};
+pub use destructors::Destructors;
+pub use device::Device;
+pub use event::{Event, Failure, Stage};
+pub use image::{Image, ImageLayout, Level};
+pub use kernel::{Grid, Kernel, KernelRun, Refusal, Value};
+pub use lock::Lock;
+pub use memory::{Memory, Region, Shape};
+pub use program::{Build, Executable, Fault, Product};
+pub use queue::{Placement, Priority, Queue, QueueOptions};
+pub use settings::log;
+pub use transfer::Transfer;

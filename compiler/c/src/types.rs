@@ -367,8 +367,8 @@ impl fmt::Display for Type<'_> {
                 Ok(())
             }
             Type::Record(Record { tag: None, alias, .. }) if alias.get().is_some() => {
- alias.get().iter().try_for_each(|alias| write!(f, "{alias}"))
-}
+                alias.get().iter().try_for_each(|alias| write!(f, "{alias}"))
+            }
             Type::Record(record) => {
                 f.write_str(if record.is_union { "union " } else { "struct " })?;
                 if let Some(tag) = record.tag { write!(f, "{tag}") } else { f.write_str("{...}") }

@@ -24,8 +24,11 @@ fn warnings_can_be_hidden_or_fatal() {
 fn source_builds_alike_however_it_was_saved() {
     let clean = "#define TWO \\\n  2\n// caf\u{e9}\nkernel void k(global int *p) {\n  *p = TWO;\n}\n";
     let latin1: Vec<u8> = clean.chars().map(|character| character as u8).collect();
-    let texts = [clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{clean}"), clean.trim_end().into()];
-    let ir = |source: &[u8]| common::compile_with(source, "", &[]).map(|built| (built.module.functions[0].to_string(), built.log));
+    let texts =
+        [clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{clean}"), clean.trim_end().into()];
+    let ir = |source: &[u8]| {
+        common::compile_with(source, "", &[]).map(|built| (built.module.functions[0].to_string(), built.log))
+    };
     for source in texts.map(String::into_bytes).into_iter().chain([latin1]) {
         assert_eq!(ir(&source), ir(clean.as_bytes()));
         let star = source.iter().rposition(|&byte| byte == b'*').unwrap();

@@ -5,7 +5,9 @@ use cranecl_c::{Header, Options};
 
 /// What `text` expands to after `directives`, as `#` spells it.
 fn expand(directives: &str, text: &str) -> String {
-    let source = format!("#define S_(...) #__VA_ARGS__\n#define S(...) S_(__VA_ARGS__)\n{directives}\nconstant char s[] = S({text});");
+    let source = format!(
+        "#define S_(...) #__VA_ARGS__\n#define S(...) S_(__VA_ARGS__)\n{directives}\nconstant char s[] = S({text});"
+    );
     let compiled = compile_with(source.as_bytes(), "", &[]).unwrap_or_else(|log| panic!("{log}"));
     String::from_utf8(compiled.module.globals[0].initial.clone()).unwrap()
 }
@@ -53,7 +55,8 @@ fn conditions() {
 
 #[test]
 fn skipped_groups_may_hold_anything() {
-    let directives = "#if 0\ndon't\n/*\n#endif */\n#if 1\n#bogus\n#else\n#endif\n#elif 1\n#define R 2\n#else\n#error no\n#endif";
+    let directives =
+        "#if 0\ndon't\n/*\n#endif */\n#if 1\n#bogus\n#else\n#endif\n#elif 1\n#define R 2\n#else\n#error no\n#endif";
     assert_eq!(expand(directives, "R __LINE__ __COUNTER__ __COUNTER__"), "2 16 0 1");
 }
 
@@ -64,7 +67,10 @@ fn headers_come_from_the_call_and_from_folders_with_spaces() {
     std::fs::write(folder.join("outer.h"), "#pragma once\n#include \"inner.h\"\nconstant int a = INNER;").unwrap();
     std::fs::write(folder.join("inner.h"), "#define INNER 7").unwrap();
     let source = b"#include <outer.h>\n#include STRING(outer.h)\n#include \"given/one.h\"\nconstant int b = TWO;";
-    let headers = [Header { name: "given/one.h", text: b"#include \"two.h\"" }, Header { name: "given/two.h", text: b"#define TWO 2" }];
+    let headers = [
+        Header { name: "given/one.h", text: b"#include \"two.h\"" },
+        Header { name: "given/two.h", text: b"#define TWO 2" },
+    ];
     let module = compile_with(source, &format!("-I\"{}\" -D STRING(x)=#x", folder.display()), &headers).unwrap().module;
     let mut values: Vec<_> = module.globals.iter().map(|global| (&*global.name, global.initial[0])).collect();
     values.sort();

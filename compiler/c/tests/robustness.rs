@@ -10,7 +10,9 @@ fn nested(before: &str, middle: &str, after: &str, depth: usize) -> String {
 }
 
 fn kernel(body: &str) -> String {
-    format!("#define ID(x) x\nint f(int x) {{ return x; }}\nkernel void k(global int *p) {{ int x = *p; {body}; *p = x; }}")
+    format!(
+        "#define ID(x) x\nint f(int x) {{ return x; }}\nkernel void k(global int *p) {{ int x = *p; {body}; *p = x; }}"
+    )
 }
 
 #[test]
@@ -50,7 +52,9 @@ fn long_sums_work_below_the_limit_and_are_refused_above() {
 fn explosions_are_refused() {
     let doubling = format!("#define D(x) x x\n{}", nested("D(", ";", ")", 60));
     let pasting = format!("#define P(x) x ## x\n#define D(x) P(x)\n{}", nested("D(", "a", ")", 60));
-    for source in [&doubling, &pasting, "typedef char huge[1L << 30][1L << 30];", "constant char c[] = {[1L << 35] = 1};"] {
+    for source in
+        [&doubling, &pasting, "typedef char huge[1L << 30][1L << 30];", "constant char c[] = {[1L << 35] = 1};"]
+    {
         assert!(log(source, "").contains("the limit"), "{source}");
     }
     let itself = [cranecl_c::Header { name: "a.h", text: b"#include \"a.h\"\n#include \"a.h\"" }];
@@ -69,7 +73,8 @@ fn mangled_source_never_panics() {
     let corpus = [files("../../tests/language"), files("tests/diagnostics")].concat();
     let class = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let split = |text: &'static str| text.as_bytes().chunk_by(move |a, b| class(a) && class(b)).collect::<Vec<_>>();
-    let corpus: Vec<_> = corpus.into_iter().map(|(_, text)| (Options::parse(options_of(&text)).unwrap(), split(text.leak()))).collect();
+    let corpus: Vec<_> =
+        corpus.into_iter().map(|(_, text)| (Options::parse(options_of(&text)).unwrap(), split(text.leak()))).collect();
     on_large_stack(|| {
         for (options, original) in corpus.iter().cycle().take(rounds * corpus.len()) {
             let mut pieces = original.clone();
@@ -89,7 +94,9 @@ fn mangled_source_never_panics() {
             }
             let source = pieces.concat();
             let build = || match cranecl_c::compile(&source, options, &[]) {
-                Ok(compiled) => compiled.module.functions.iter().for_each(|function| cranecl_ir::verify(function).unwrap()),
+                Ok(compiled) => {
+                    compiled.module.functions.iter().for_each(|function| cranecl_ir::verify(function).unwrap())
+                }
                 Err(log) => assert!(log.contains("error: ") && !log.contains('\0')),
             };
             assert!(std::panic::catch_unwind(build).is_ok(), "{}", String::from_utf8_lossy(&source));

@@ -73,8 +73,8 @@ impl<'a> Parser<'a> {
         }
         if specifiers.class == StorageClass::Typedef {
             if let Type::Record(record) = declared.ty {
-record.alias.get_or_init(|| name);
-}
+                record.alias.get_or_init(|| name);
+            }
             declared.alignment = attributes.alignment.or(declared.alignment);
             return self.check.bind_new(name, Meaning::Typedef(declared), span);
         }

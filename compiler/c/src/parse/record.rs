@@ -37,7 +37,7 @@ impl<'a> Parser<'a> {
                 let record = &*self.session.arena.alloc(Record {
                     tag: tag.map(|tag| tag.word),
                     alias: OnceCell::new(),
-is_union,
+                    is_union,
                     layout: OnceCell::new(),
                 });
                 tag.inspect(|tag| self.check.bind(tag.word, Meaning::RecordTag(record), tag.span));

@@ -32,7 +32,8 @@ pub fn options_of(source: &str) -> &str {
 pub fn files(folder: &str) -> Vec<(String, String)> {
     let entries = std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "cl"));
-    let named = paths.map(|path| (path.file_stem().unwrap().to_string_lossy().into(), std::fs::read_to_string(path).unwrap()));
+    let named =
+        paths.map(|path| (path.file_stem().unwrap().to_string_lossy().into(), std::fs::read_to_string(path).unwrap()));
     let mut files: Vec<_> = named.collect();
     files.sort();
     assert!(!files.is_empty());

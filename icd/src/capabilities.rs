@@ -1,0 +1,58 @@
+//! The version, extensions and limits that the platform and its devices advertise.
+
+use once_cell::sync::Lazy;
+use runtime::builtins::{EXTENSIONS, FEATURES};
+
+use crate::prelude::*;
+
+pub const NAME: &str = "CraneCL";
+pub const OPENCL_VERSION: cl_version = version([3, 0, 0]);
+pub const VERSION_TEXT: &str = concat!("OpenCL 3.0 CraneCL ", env!("CARGO_PKG_VERSION"));
+/// Applications key their caches on it, so it changes with the source.
+pub const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
+
+pub const MAX_IMAGE_2D: usize = 32768;
+pub const MAX_IMAGE_3D: usize = 2048;
+pub const MAX_IMAGE_LAYERS: usize = 2048;
+pub const MAX_IMAGE_BUFFER: usize = 1 << 27;
+pub const SUB_GROUP_SIZES: [usize; 3] = [4, 8, 16];
+
+/// Those that need nothing of the kernel language. The library lists the others.
+const HOST_EXTENSIONS: &[(&str, [u32; 3])] = &[
+    ("cl_khr_icd", [1, 0, 0]),
+    ("cl_khr_create_command_queue", [1, 0, 0]),
+    ("cl_khr_device_uuid", [1, 0, 0]),
+    ("cl_khr_extended_versioning", [1, 0, 0]),
+    ("cl_khr_image2d_from_buffer", [1, 0, 0]),
+    ("cl_khr_priority_hints", [1, 0, 0]),
+    ("cl_khr_suggested_local_work_size", [1, 0, 0]),
+    ("cl_ext_buffer_device_address", [1, 0, 2]),
+    ("cl_intel_unified_shared_memory", [1, 0, 0]),
+];
+
+pub static EXTENSION_NAMES: Lazy<String> =
+    Lazy::new(|| extensions().map(|(name, _)| name).collect::<Vec<_>>().join(" "));
+
+pub fn extensions() -> impl Iterator<Item = (&'static str, [u32; 3])> {
+    let is_new = |(name, _): &(&str, _)| EXTENSIONS.iter().all(|extension| extension.name != *name);
+    let of_kernels = EXTENSIONS.iter().map(|extension| (extension.name, extension.version));
+    HOST_EXTENSIONS.iter().copied().filter(is_new).chain(of_kernels)
+}
+
+/// Whether kernels have an extension or a feature.
+pub fn kernels_have(name: &str) -> bool {
+    EXTENSIONS.iter().any(|extension| extension.name == name) || FEATURES.contains(&name)
+}
+
+pub const fn version([major, minor, patch]: [u32; 3]) -> cl_version {
+    major << 22 | minor << 12 | patch
+}
+
+pub fn with_versions<'a>(names: impl IntoIterator<Item = (&'a str, [u32; 3])>) -> Vec<cl_name_version> {
+    let entry = |(name, number): (&str, [u32; 3])| {
+        let mut entry = cl_name_version { version: version(number), name: [0; CL_NAME_VERSION_MAX_NAME_SIZE] };
+        entry.name[..name.len()].copy_from_slice(name.as_bytes());
+        entry
+    };
+    names.into_iter().map(entry).collect()
+}

@@ -1,0 +1,330 @@
+//! Kernel objects: their arguments and their queries.
+
+use runtime::builtins::ChannelOrder;
+use runtime::ir::{self, ImageAccess, ImageShape, ParameterKind, Space};
+use runtime::{KernelFacts, Lock, Value};
+use smallvec::SmallVec;
+
+use crate::prelude::*;
+use crate::program::Program;
+use crate::sampler::Sampler;
+
+pub struct Kernel {
+    /// For each of the program's devices. There is at least one, and all have the same parameters.
+    code: SmallVec<[Option<runtime::Kernel>; 1]>,
+    first: runtime::Kernel,
+    pub arguments: Lock<Vec<Value>>,
+    attachment: Arc<()>,
+    pub program: Ref<Program>,
+}
+
+impl Kind for Kernel {
+    const INVALID: cl_int = CL_INVALID_KERNEL;
+
+    fn context(&self) -> Option<&Context> {
+        Some(&self.program.context)
+    }
+}
+
+impl Kernel {
+    fn new(program: &Object<Program>, name: &str) -> Result<Kernel> {
+        let (executables, attachment) = program.attach()?;
+        let code: SmallVec<[_; 1]> = executables.iter().map(|executable| executable.as_ref()?.kernel(name)).collect();
+        let first: runtime::Kernel =
+            code.iter().flatten().next().cloned().ok_or_else(|| {
+                Error::new(CL_INVALID_KERNEL_NAME, format!("the program has no kernel named `{name}`"))
+            })?;
+        fn kinds(kernel: &runtime::Kernel) -> impl Iterator<Item = ParameterKind> {
+            kernel.signature().parameters.iter().map(|parameter| parameter.kind)
+        }
+        let agrees = |(code, executable): (&Option<runtime::Kernel>, &Option<_>)| {
+            executable.is_none() || code.as_ref().is_some_and(|code| kinds(code).eq(kinds(&first)))
+        };
+        ensure(code.iter().zip(&executables).all(agrees), CL_INVALID_KERNEL_DEFINITION, "the devices' kernels differ")?;
+        let arguments = Lock::new(vec![Value::Unset; first.signature().parameters.len()]);
+        Ok(Kernel { code, first, arguments, attachment, program: program.to_ref() })
+    }
+
+    /// The code for a queue's device.
+    #[inline]
+    pub fn code_in(&self, queue: &Queue) -> Result<&runtime::Kernel> {
+        queue.context.check_same(&self.program.context)?;
+        let code = self.program.index_of(&queue.device).ok().and_then(|index| self.code[index].as_ref());
+        code.or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the queue's device")
+    }
+
+    /// The code for a device, which may be null if there is only one.
+    fn code_on(&self, device: Handle) -> Result<&runtime::Kernel> {
+        let code = match device.optional::<Device>()? {
+            Some(device) => self.code[self.program.index_of(device)?].as_ref(),
+            None => Some(&self.first).filter(|_| self.code.iter().flatten().count() == 1),
+        };
+        code.or_fail(CL_INVALID_DEVICE, "the device is not one that the kernel is built for")
+    }
+
+    #[inline]
+    fn parameter(&self, index: cl_uint) -> Result<&ir::Parameter> {
+        self.first
+            .signature()
+            .parameters
+            .get(index as usize)
+            .or_fail(CL_INVALID_ARG_INDEX, "the kernel has fewer arguments")
+    }
+
+    /// What `clSetKernelArg` would set an argument to.
+    #[inline]
+    pub fn parse_argument(&self, index: cl_uint, value: &Bytes) -> Result<Value> {
+        let check_size =
+            |size: usize| ensure(value.size == size, CL_INVALID_ARG_SIZE, "the size is not that of the argument");
+        let handle = || {
+            check_size(size_of::<Handle>())?;
+            let address = value.exactly().map_or(0, usize::from_ne_bytes);
+            // SAFETY: the application passes null or an object.
+            Ok::<_, Error>(unsafe { Handle::new(std::ptr::with_exposed_provenance(address)) })
+        };
+        let context = &self.program.context;
+        Ok(match self.parameter(index)?.kind {
+            ParameterKind::Scalars { size, .. } | ParameterKind::Aggregate { size, .. } => {
+                check_size(size as usize)?;
+                Value::Bytes(SmallVec::from_slice(value.get().or_fail(CL_INVALID_ARG_VALUE, "the value is null")?))
+            }
+            ParameterKind::Pointer(Space::Local) => {
+                ensure(value.is_null(), CL_INVALID_ARG_VALUE, "an argument in local memory takes no value")?;
+                ensure(value.size > 0, CL_INVALID_ARG_SIZE, "the size of the local memory is zero")?;
+                Value::Local(value.size as u64)
+            }
+            ParameterKind::Pointer(_) => match handle()?.optional::<Mem>()? {
+                Some(buffer) => Value::Buffer(Arc::downgrade(buffer.buffer_in(context)?)),
+                None => Value::Address(0),
+            },
+            ParameterKind::Image(shape, access) => {
+                let handle = handle()?;
+                let mem = handle.get::<Mem>()?;
+                let image = mem.image_in(context)?;
+                let is_depth = image.layout().format.order == ChannelOrder::Depth;
+                let fits = match shape {
+                    ImageShape::TwoDDepth => is_depth && image.layout().shape == ImageShape::TwoD,
+                    ImageShape::TwoDArrayDepth => is_depth && image.layout().shape == ImageShape::TwoDArray,
+                    _ => image.layout().shape == shape,
+                };
+                ensure(fits, CL_INVALID_MEM_OBJECT, "the image is not of the argument's type")?;
+                let forbidden = match access {
+                    ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
+                    ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
+                    ImageAccess::ReadWrite => 0,
+                };
+                ensure(
+                    !mem.flags.has(forbidden),
+                    CL_INVALID_ARG_VALUE,
+                    "the image's flags forbid the argument's access",
+                )?;
+                Value::Image(Arc::downgrade(image))
+            }
+            ParameterKind::Sampler => {
+                let handle = handle()?;
+                let sampler = handle.get::<Sampler>()?;
+                context.check_same(&sampler.context)?;
+                Value::Bytes(SmallVec::from_slice(&sampler.inner.flags().to_ne_bytes()))
+            }
+        })
+    }
+
+    /// The value for an argument that is given as a bare address.
+    pub fn parse_address(&self, index: cl_uint, address: usize) -> Result<Value> {
+        let takes_pointer =
+            matches!(self.parameter(index)?.kind, ParameterKind::Pointer(space) if space != Space::Local);
+        ensure(takes_pointer, CL_INVALID_ARG_VALUE, "the argument is not a pointer to global or constant memory")?;
+        Ok(Value::Address(address as u64))
+    }
+}
+
+fn facts(code: &runtime::Kernel) -> Result<KernelFacts> {
+    code.facts().or_fail(CL_OUT_OF_RESOURCES, "the kernel's code can't be made")
+}
+
+#[entry_point(clCreateKernel)]
+fn create_kernel(program: &Object<Program>, name: Text) -> Result<Ref<Kernel>> {
+    Kernel::new(program, &name.0.or_fail(CL_INVALID_VALUE, "the name is null")?).map(Object::new)
+}
+
+#[entry_point(clCreateKernelsInProgram)]
+fn create_kernels_in_program(program: &Object<Program>, results: Results<Handle>) -> Result<()> {
+    let kernels: Vec<Kernel> =
+        program.kernel_names()?.iter().filter_map(|name| Kernel::new(program, name).ok()).collect();
+    results.give_all(kernels.into_iter().map(|kernel| Object::new(kernel).hand_over()))
+}
+
+#[entry_point(clCloneKernel)]
+fn clone_kernel(kernel: &Object<Kernel>) -> Result<Ref<Kernel>> {
+    Ok(Object::new(Kernel {
+        code: kernel.code.clone(),
+        first: kernel.first.clone(),
+        arguments: Lock::new(kernel.arguments.lock().clone()),
+        attachment: kernel.attachment.clone(),
+        program: kernel.program.clone(),
+    }))
+}
+
+#[entry_point(clRetainKernel)]
+fn retain_kernel(kernel: &Object<Kernel>) -> Result<()> {
+    kernel.retain()
+}
+
+#[entry_point(clReleaseKernel)]
+fn release_kernel(kernel: Handle) -> Result<()> {
+    kernel.release::<Kernel>()
+}
+
+#[entry_point(clSetKernelArg)]
+fn set_kernel_arg(kernel: &Object<Kernel>, index: cl_uint, value: Bytes) -> Result<()> {
+    let value = kernel.parse_argument(index, &value)?;
+    kernel.arguments.lock()[index as usize] = value;
+    Ok(())
+}
+
+/// It also serves for unified shared memory and for device addresses.
+#[entry_point(clSetKernelArgSVMPointer)]
+fn set_kernel_arg_svm_pointer(kernel: &Object<Kernel>, index: cl_uint, address: usize) -> Result<()> {
+    let value = kernel.parse_address(index, address)?;
+    kernel.arguments.lock()[index as usize] = value;
+    Ok(())
+}
+
+/// Kernels can reach all of the process's memory, so there is nothing to remember.
+#[entry_point(clSetKernelExecInfo)]
+fn set_kernel_exec_info(_kernel: &Object<Kernel>, name: cl_kernel_exec_info, value: Bytes) -> Result<()> {
+    check_exec_info(name, &value)
+}
+
+pub fn check_exec_info(name: cl_kernel_exec_info, value: &Bytes) -> Result<()> {
+    let is_valid = match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            value.size.is_multiple_of(size_of::<usize>()) && (value.size == 0 || !value.is_null())
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+        | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            value.exactly::<{ size_of::<cl_bool>() }>().is_some()
+        }
+        _ => false,
+    };
+    ensure(is_valid, CL_INVALID_VALUE, "the name is unknown, or the value does not suit it")
+}
+
+#[entry_point(clGetKernelInfo)]
+fn get_kernel_info(kernel: &Object<Kernel>, name: cl_kernel_info, answer: Answer) -> Result<()> {
+    let signature = kernel.first.signature();
+    match name {
+        CL_KERNEL_FUNCTION_NAME => answer.text(&*signature.name),
+        CL_KERNEL_NUM_ARGS => answer.uint(signature.parameters.len() as cl_uint),
+        CL_KERNEL_REFERENCE_COUNT => answer.uint(kernel.references()),
+        CL_KERNEL_CONTEXT => answer.handle(kernel.program.context.handle()),
+        CL_KERNEL_PROGRAM => answer.handle(kernel.program.handle()),
+        CL_KERNEL_ATTRIBUTES => answer.text(&signature.attributes),
+        _ => answer.unknown(name),
+    }
+}
+
+#[entry_point(clGetKernelArgInfo)]
+fn get_kernel_arg_info(
+    kernel: &Object<Kernel>,
+    index: cl_uint,
+    name: cl_kernel_arg_info,
+    answer: Answer,
+) -> Result<()> {
+    let parameter = kernel.parameter(index)?;
+    match name {
+        CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.uint(match parameter.kind {
+            ParameterKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+            ParameterKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            ParameterKind::Pointer(_) | ParameterKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        }),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => answer.uint(match parameter.kind {
+            ParameterKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ParameterKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParameterKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
+        CL_KERNEL_ARG_TYPE_NAME => answer.text(&parameter.type_name),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => {
+            let ir::Qualifiers { is_const, is_restrict, is_volatile } = parameter.qualifiers;
+            let bit = |is_set: bool, bit: u32| if is_set { cl_bitfield::from(bit) } else { 0 };
+            answer.ulong(
+                bit(is_const, CL_KERNEL_ARG_TYPE_CONST)
+                    | bit(is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
+                    | bit(is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+            )
+        }
+        CL_KERNEL_ARG_NAME => answer.text(&parameter.name),
+        _ => answer.unknown(name),
+    }
+}
+
+#[entry_point(clGetKernelWorkGroupInfo)]
+fn get_kernel_work_group_info(
+    kernel: &Object<Kernel>,
+    device: Handle,
+    name: cl_kernel_work_group_info,
+    answer: Answer,
+) -> Result<()> {
+    let code = kernel.code_on(device)?;
+    let required = code.signature().required_group_size.map(|size| size.map(|length| length as usize));
+    match name {
+        CL_KERNEL_WORK_GROUP_SIZE => answer.size(largest_group(code)),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer.list(&required.unwrap_or_default()),
+        CL_KERNEL_LOCAL_MEM_SIZE => {
+            let add =
+                |sum: u64, value: &Value| if let Value::Local(size) = value { sum.saturating_add(*size) } else { sum };
+            let declared = facts(code)?.local_bytes;
+            answer.ulong(kernel.arguments.lock().iter().fold(declared, add))
+        }
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.size(facts(code)?.preferred_group_multiple as usize),
+        CL_KERNEL_PRIVATE_MEM_SIZE => answer.ulong(facts(code)?.private_bytes),
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => answer.ulong(0),
+        _ => answer.unknown(name),
+    }
+}
+
+fn largest_group(code: &runtime::Kernel) -> usize {
+    let required = code.signature().required_group_size.into_iter().flatten().map(|length| length as usize);
+    required.reduce(usize::saturating_mul).unwrap_or(usize::MAX).min(runtime::Device::MAX_GROUP_SIZE)
+}
+
+#[entry_point(clGetKernelSubGroupInfo)]
+fn get_kernel_sub_group_info(
+    kernel: &Object<Kernel>,
+    device: Handle,
+    name: cl_kernel_sub_group_info,
+    input: Bytes,
+    answer: Answer,
+) -> Result<()> {
+    let code = kernel.code_on(device)?;
+    let lanes = facts(code)?.sub_group_size as usize;
+    // The product of the input's sizes, of which there may be up to `most`.
+    let product = |most: usize| {
+        let (sizes, rest) = input.get().or_fail(CL_INVALID_VALUE, "the input is null")?.as_chunks();
+        ensure(rest.is_empty() && (1..=most).contains(&sizes.len()), CL_INVALID_VALUE, "the input has the wrong size")?;
+        Ok::<_, Error>(sizes.iter().map(|&size| usize::from_ne_bytes(size)).fold(1, usize::saturating_mul))
+    };
+    match name {
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => answer.size(product(3).map(|_| lanes)?),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.size(product(3)?.div_ceil(lanes)),
+        CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            let count = product(1)?;
+            let dimensions = answer.room().map_or(3, |room| room / size_of::<usize>()).clamp(1, 3);
+            let size = match code.signature().required_group_size {
+                Some(required) => required.map(|length| length as usize),
+                None => [count.saturating_mul(lanes), 1, 1],
+            };
+            let items = size[..dimensions].iter().copied().fold(1, usize::saturating_mul);
+            let is_possible = (1..=largest_group(code)).contains(&items) && items.div_ceil(lanes) == count;
+            answer.list(&if is_possible { size } else { [0; 3] }[..dimensions])
+        }
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.size(largest_group(code).div_ceil(lanes)),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.size(0),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+            answer.size(code.signature().required_sub_group_size.unwrap_or(0) as usize)
+        }
+        _ => answer.unknown(name),
+    }
+}

@@ -1,0 +1,186 @@
+//! Kernels, their arguments, and turning both into a command.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use cranecl_compiler::{Argument, DefaultFloatState, KernelFacts, Launch, NdRange, ir};
+use smallvec::SmallVec;
+
+use crate::scheduler::Work;
+use crate::{Command, Device, Executable, Image, Memory};
+
+/// One kernel of an executable.
+#[derive(Clone)]
+pub struct Kernel {
+    executable: Arc<Executable>,
+    index: usize,
+}
+
+/// What an argument is set to. It keeps no object alive; the commands that are made from it do.
+#[derive(Clone, Default)]
+pub enum Value {
+    #[default]
+    Unset,
+    /// A scalar, a vector, a struct or a sampler's flags.
+    Bytes(SmallVec<[u8; 16]>),
+    Buffer(Weak<Memory>),
+    /// Null, or any pointer into the process.
+    Address(u64),
+    /// So many bytes of local memory.
+    Local(u64),
+    Image(Weak<Image>),
+}
+
+/// The work-items that the application asks for. Unused dimensions have offset 0 and size 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub dimensions: u8,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u64; 3]>,
+}
+
+/// Why a kernel can't be launched.
+#[derive(Debug)]
+pub enum Refusal {
+    Offset(&'static str),
+    GlobalSize(&'static str),
+    /// The work-group as a whole.
+    GroupSize(&'static str),
+    /// One of the work-group's dimensions.
+    ItemSize(&'static str),
+    Arguments(String),
+    Resources(String),
+}
+
+/// A launch, with the objects that it uses.
+pub struct KernelRun {
+    launch: Launch,
+    expected_time: Duration,
+    _keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
+}
+
+impl Kernel {
+    /// `index` is a place in [`Executable::kernels`].
+    pub(crate) fn new(executable: Arc<Executable>, index: usize) -> Kernel {
+        Kernel { executable, index }
+    }
+
+    #[inline]
+    pub fn signature(&self) -> &ir::Kernel {
+        &self.executable.kernels()[self.index]
+    }
+
+    /// None if the kernel's code can't be made.
+    pub fn facts(&self) -> Option<KernelFacts> {
+        self.executable.facts(self.index)
+    }
+
+    /// The local size that a launch of `grid` would have.
+    pub fn local_size(&self, device: &Device, grid: &Grid) -> Result<[u32; 3], Refusal> {
+        if (0..3).any(|axis| grid.global[axis].checked_add(grid.offset[axis]).is_none()) {
+            return Err(Refusal::Offset("the offset plus the global size overflows"));
+        }
+        let is_empty = grid.global.contains(&0);
+        if !is_empty && grid.global.into_iter().try_fold(1, u64::checked_mul).is_none() {
+            return Err(Refusal::GlobalSize("the number of work-items overflows"));
+        }
+        let signature = self.signature();
+        let required = signature.required_group_size.map(|size| size.map(u64::from));
+        let Some(local) = grid.local.or(required).filter(|local| !(is_empty && local.contains(&0))) else {
+            let _state = DefaultFloatState::enter();
+            let global = grid.global.map(|size| size.max(1));
+            return Ok(self.executable.program.suggest_local_size(self.index, global, device.compute_units()));
+        };
+        let most = Device::MAX_GROUP_SIZE as u64;
+        if local.iter().any(|&size| size > most) {
+            Err(Refusal::ItemSize("a local size is above the device's limit"))
+        } else if !(1..=most).contains(&local.iter().product()) {
+            Err(Refusal::GroupSize("the work-group is empty or above the device's limit"))
+        } else if required.is_some_and(|required| required != local) {
+            Err(Refusal::GroupSize("the local size is not the kernel's reqd_work_group_size"))
+        } else if signature.needs_uniform_groups && (0..3).any(|axis| !grid.global[axis].is_multiple_of(local[axis])) {
+            Err(Refusal::GroupSize("the local size does not divide the global size, and the kernel needs that"))
+        } else {
+            Ok(local.map(|size| size as u32))
+        }
+    }
+
+    /// `values` has one that suits each of the kernel's parameters.
+    pub fn command(&self, device: &Device, grid: &Grid, values: &[Value]) -> Result<Command, Refusal> {
+        let mut keep = SmallVec::<[Arc<dyn Any + Send + Sync>; 4]>::new();
+        let mut arguments = SmallVec::<[Argument<'_>; 16]>::new();
+        let mut local_bytes = 0u64;
+        for (index, value) in values.iter().enumerate() {
+            let released = || Refusal::Arguments(format!("the object in argument {index} has been released"));
+            arguments.push(match value {
+                Value::Unset => return Err(Refusal::Arguments(format!("argument {index} is not set"))),
+                Value::Bytes(bytes) => Argument::Bytes(bytes),
+                &Value::Address(address) => Argument::Memory { address, size: None },
+                &Value::Local(size) => {
+                    local_bytes = local_bytes.saturating_add(size);
+                    Argument::Local(size)
+                }
+                Value::Buffer(memory) => {
+                    let memory = memory.upgrade().ok_or_else(released)?;
+                    let (address, size) = (memory.start().expose_provenance() as u64, Some(memory.size() as u64));
+                    keep.push(memory);
+                    Argument::Memory { address, size }
+                }
+                Value::Image(image) => {
+                    keep.push(image.upgrade().ok_or_else(released)?);
+                    // SAFETY: `keep` now holds the image, for longer than `arguments` lives.
+                    Argument::Image(unsafe { &*image.as_ptr() }.descriptor().as_bytes())
+                }
+            });
+        }
+        let local = self.local_size(device, grid)?;
+        if local_bytes > Device::LOCAL_BYTES {
+            return Err(Refusal::Resources(format!("the arguments ask for {local_bytes} bytes of local memory")));
+        }
+        if grid.global.contains(&0) {
+            return Ok(Command::Nothing);
+        }
+        let range = NdRange { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
+        let _state = DefaultFloatState::enter();
+        let launch = self.executable.program.prepare(self.index, &range, &arguments, device.compute_units());
+        let launch = launch.map_err(|error| Refusal::Resources(error.0))?;
+        Ok(Command::Kernel(KernelRun { expected_time: launch.expected_time(), launch, _keep: keep }))
+    }
+}
+
+impl KernelRun {
+    pub(crate) fn finish(&self, spent: Duration) {
+        self.launch.record(spent);
+    }
+}
+
+impl Work for KernelRun {
+    fn tasks(&self) -> u64 {
+        self.launch.tasks()
+    }
+
+    fn expected_time(&self) -> Duration {
+        self.expected_time
+    }
+
+    fn is_bounded(&self) -> bool {
+        self.launch.is_bounded()
+    }
+
+    fn is_timed(&self) -> bool {
+        true
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.launch.scratch_bytes()
+    }
+
+    unsafe fn run(&self, tasks: Range<u64>, scratch: *mut u8) {
+        // SAFETY: we hold the arguments' objects, and a bench has its own scratch and the default floating-point state.
+        // The application answers for its kernel and its raw pointers.
+        unsafe { self.launch.run(tasks, scratch) }
+    }
+}

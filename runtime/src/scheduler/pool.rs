@@ -1,0 +1,64 @@
+//! A device's private rayon pool. Its threads start when they are first needed, and are never joined.
+
+use once_cell::sync::OnceCell;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{host, log};
+
+pub struct Pool {
+    size: usize,
+    cpus: Vec<usize>,
+    threads: OnceCell<Option<ThreadPool>>,
+}
+
+impl Pool {
+    /// Native kernels and callbacks expect as much as a thread of their own would have.
+    const STACK_BYTES: usize = 8 << 20;
+
+    pub fn new(size: usize, cpus: Vec<usize>) -> Pool {
+        Pool { size, cpus, threads: OnceCell::new() }
+    }
+
+    /// Whether the threads could be started.
+    pub fn is_available(&self) -> bool {
+        self.threads().is_some()
+    }
+
+    /// Returns whether the function will run.
+    pub fn spawn(&self, function: impl FnOnce() + Send + 'static) -> bool {
+        self.threads().map(|threads| threads.spawn(function)).is_some()
+    }
+
+    fn threads(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let cpus = self.cpus.clone();
+            let builder = ThreadPoolBuilder::new()
+                .num_threads(self.size)
+                .stack_size(Pool::STACK_BYTES)
+                .thread_name(|index| format!("cranecl-{index}"))
+                .start_handler(move |_| host::confine_thread(&cpus))
+                // Without a handler, rayon aborts.
+                .panic_handler(drop);
+            let built = with_signals_blocked(|| builder.build());
+            built.inspect_err(|error| log(format_args!("commands run on the calling threads: {error}"))).ok()
+        };
+        self.threads.get_or_init(start).as_ref()
+    }
+}
+
+/// New threads inherit the mask, so signals to the process go to the application's own threads. Faults stay unblocked,
+/// to reach its handlers.
+fn with_signals_blocked<T>(function: impl FnOnce() -> T) -> T {
+    // SAFETY: the sets are plain data, and the thread gets its own mask back.
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGPROF] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+        let result = function();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}

@@ -1,0 +1,44 @@
+//! Every environment variable that the driver reads. They are read once, on first use.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::num::NonZeroU16;
+use std::str::FromStr;
+
+use cranecl_compiler::ir::Isa;
+use once_cell::sync::Lazy;
+
+pub struct Settings {
+    /// `CRANECL_ISA`: the highest instruction-set level to use.
+    pub isa: Option<Isa>,
+    /// `CRANECL_THREADS`: the number of compute units.
+    pub threads: Option<NonZeroU16>,
+}
+
+pub static SETTINGS: Lazy<Settings> =
+    Lazy::new(|| Settings { isa: read("CRANECL_ISA"), threads: read("CRANECL_THREADS") });
+
+/// `CRANECL_LOG`: whether to say on standard error why calls fail.
+static LOGGING: Lazy<bool> =
+    Lazy::new(|| std::env::var_os("CRANECL_LOG").is_some_and(|value| !value.is_empty() && value != "0"));
+
+/// Prints a message if the user asked for them. Control characters, which may come from a program's text, are escaped.
+pub fn log(message: impl Display) {
+    if *LOGGING {
+        let mut text = String::from("cranecl: ");
+        for character in message.to_string().trim_end().chars() {
+            match character {
+                '\n' => text.push_str("\n    "),
+                _ if character.is_control() && character != '\t' => text.extend(character.escape_default()),
+                _ => text.push(character),
+            }
+        }
+        text.push('\n');
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+}
+
+fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
+    value.to_string_lossy().parse().inspect_err(|reason| log(format_args!("{name} is ignored: {reason}"))).ok()
+}
