@@ -35,6 +35,14 @@ impl fmt::Debug for Error {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
 pub fn check(code: cl_int) -> Result<(), Error> {
     if code == CL_SUCCESS { Ok(()) } else { Err(Error { code, log: String::new() }) }
 }

@@ -255,6 +255,7 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
         CL_DEVICE_PRINTF_BUFFER_SIZE => answer.size(1 << 20),
 
         CL_DEVICE_OPENCL_C_VERSION => answer.text("OpenCL C 1.2 CraneCL"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => answer.uint(version([1, 2, 0])),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             answer.list(&with_versions([[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]].map(|number| ("OpenCL C", number))))
         }

@@ -1,0 +1,71 @@
+//! One of the Khronos suite's programs: listing and running its sub-tests.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use cranecl_cts_subset::library::{driver, loader_variables};
+use wait_timeout::ChildExt;
+
+use crate::outcome::Outcome;
+
+const SUITES: &str = include_str!("../../../khronos/suites.txt");
+
+#[derive(Clone)]
+pub struct Suite {
+    pub name: &'static str,
+    program: PathBuf,
+    options: Vec<&'static str>,
+}
+
+impl Suite {
+    /// The suites with these names, or all if there is none.
+    pub fn select(folder: &Path, names: &[String]) -> Result<Vec<Suite>> {
+        let folder = std::path::absolute(folder)?.join("test_conformance");
+        let parse = |line: &'static str| {
+            let mut words = line.split_whitespace();
+            Some(Suite { name: words.next()?, program: folder.join(words.next()?), options: words.collect() })
+        };
+        let all: Vec<Suite> = SUITES.lines().filter(|line| !line.starts_with('#')).filter_map(parse).collect();
+        let find = |name: &String| match all.iter().find(|suite| suite.name == name) {
+            Some(suite) => Ok(suite.clone()),
+            None => bail!("`{name}` is not one of {}", all.iter().map(|it| it.name).collect::<Vec<_>>().join(", ")),
+        };
+        if names.is_empty() { Ok(all) } else { names.iter().map(find).collect() }
+    }
+
+    pub fn tests(&self) -> Result<Vec<String>> {
+        let output = self.command().arg("--list").output();
+        let output = output.with_context(|| format!("can't start {}", self.program.display()))?;
+        let listing = String::from_utf8_lossy(&output.stdout);
+        let names = listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|name| !name.contains(' '));
+        let names: Vec<String> = names.map(str::to_owned).collect();
+        if names.is_empty() {
+            bail!("{} lists no sub-test:\n{listing}", self.program.display());
+        }
+        Ok(names)
+    }
+
+    pub fn run(&self, test: &str, options: &[String], log: &Path, limit: Duration) -> Result<Outcome> {
+        let file = File::create(log)?;
+        let mut command = self.command();
+        command.args(options).arg(test).stdout(file.try_clone()?).stderr(file);
+        let mut child = command.spawn()?;
+        let exit = child.wait_timeout(limit)?;
+        if exit.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(Outcome::judge(test, exit, &String::from_utf8_lossy(&fs::read(log)?)))
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("--wimpy").args(&self.options).envs(loader_variables(driver())).stdin(Stdio::null());
+        // Some find their files from there.
+        command.current_dir(self.program.parent().unwrap_or(Path::new(".")));
+        command
+    }
+}
