@@ -21,10 +21,12 @@
 
 mod catalogue;
 mod constants;
+pub mod enqueue;
 mod extensions;
 mod image;
 mod intrinsic;
 mod native;
+mod pipe;
 pub mod printf;
 mod signature;
 mod template;
@@ -35,4 +37,5 @@ pub use extensions::{EXTENSIONS, Extension, FEATURES};
 pub use image::{Addressing, ChannelOrder, ChannelType, ImageDescriptor, ImageFormat, ImageLevel, Sampler};
 pub use intrinsic::Intrinsic;
 pub use native::{MAX_WORK_GROUP_SIZE, native};
+pub use pipe::PipeEnd;
 pub use signature::{Element, Overload, Pointee, Pointer, Type};

@@ -15,11 +15,17 @@ pub const MAX_IMAGE_2D: usize = 32768;
 pub const MAX_IMAGE_3D: usize = 2048;
 pub const MAX_IMAGE_LAYERS: usize = 2048;
 pub const MAX_IMAGE_BUFFER: usize = 1 << 27;
+pub const MAX_PACKET_BYTES: cl_uint = 1 << 20;
+pub const DEVICE_QUEUE_BYTES: cl_uint = 64 << 20;
+pub const MAX_DEVICE_QUEUE_BYTES: cl_uint = 1 << 30;
 pub const SUB_GROUP_SIZES: [usize; 3] = [4, 8, 16];
 
 /// Those that need nothing of the kernel language. The library lists the others.
 const HOST_EXTENSIONS: &[(&str, [u32; 3])] = &[
     ("cl_khr_icd", [1, 0, 0]),
+    ("cl_khr_command_buffer", [0, 9, 8]),
+    ("cl_khr_command_buffer_multi_device", [0, 9, 2]),
+    ("cl_khr_command_buffer_mutable_dispatch", [0, 9, 5]),
     ("cl_khr_create_command_queue", [1, 0, 0]),
     ("cl_khr_device_uuid", [1, 0, 0]),
     ("cl_khr_extended_versioning", [1, 0, 0]),
@@ -42,6 +48,14 @@ pub fn extensions() -> impl Iterator<Item = (&'static str, [u32; 3])> {
 /// Whether kernels have an extension or a feature.
 pub fn kernels_have(name: &str) -> bool {
     EXTENSIONS.iter().any(|extension| extension.name == name) || FEATURES.contains(&name)
+}
+
+pub fn has_pipes() -> bool {
+    kernels_have("__opencl_c_pipes")
+}
+
+pub fn has_device_queues() -> bool {
+    kernels_have("__opencl_c_device_enqueue")
 }
 
 pub const fn version([major, minor, patch]: [u32; 3]) -> cl_version {

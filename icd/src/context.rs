@@ -4,6 +4,7 @@ use std::ffi::CString;
 
 use runtime::Lock;
 
+use crate::device_queue::DefaultQueues;
 use crate::platform::{PLATFORM, check_platform};
 use crate::prelude::*;
 
@@ -15,6 +16,7 @@ pub struct Context {
     /// Its queues, and released ones that may still have work.
     queues: Lock<Vec<Arc<runtime::Queue>>>,
     pub inner: Arc<runtime::Context>,
+    pub default_queues: DefaultQueues,
     properties: Vec<u64>,
     callback: Option<(ErrorCallback, UserData)>,
 }
@@ -44,6 +46,7 @@ impl Context {
             devices,
             queues: Lock::default(),
             inner: Arc::default(),
+            default_queues: DefaultQueues::default(),
             properties: properties.words.to_vec(),
             callback: callback.map(|callback| (callback, data)),
         }))

@@ -166,6 +166,8 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
         | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     const GROUP: usize = runtime::Device::MAX_GROUP_SIZE;
     let units = device.inner.compute_units() as cl_uint;
+    let with_pipes = |value: cl_uint| if has_pipes() { value } else { 0 };
+    let with_queues = |value: cl_uint| if has_device_queues() { value } else { 0 };
     match name {
         CL_DEVICE_TYPE => answer.ulong(CL_DEVICE_TYPE_CPU),
         CL_DEVICE_VENDOR_ID => answer.uint(0),
@@ -292,15 +294,30 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
 
         CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => answer.text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => answer.list(&with_versions([])),
-        CL_DEVICE_PIPE_SUPPORT => answer.bool(false),
-        CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS | CL_DEVICE_PIPE_MAX_PACKET_SIZE => {
-            answer.uint(0)
+        CL_DEVICE_PIPE_SUPPORT => answer.bool(has_pipes()),
+        CL_DEVICE_MAX_PIPE_ARGS => answer.uint(with_pipes(128)),
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => answer.uint(with_pipes(1 << 16)),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => answer.uint(with_pipes(MAX_PACKET_BYTES)),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            answer.ulong(with_queues((CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT) as u32).into())
         }
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => answer.ulong(0),
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.uint(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => answer.ulong(with_queues(Queue::HOST_FLAGS as u32).into()),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => answer.uint(with_queues(DEVICE_QUEUE_BYTES)),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => answer.uint(with_queues(MAX_DEVICE_QUEUE_BYTES)),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => answer.uint(with_queues(1024)),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.uint(with_queues(runtime::DeviceQueue::MAX_EVENTS as cl_uint)),
+
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.ulong(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR
+                | u64::from(with_queues(CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR as u32)),
+        ),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.ulong(Queue::HOST_FLAGS),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.ulong(0),
+        CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR => answer.uint(0),
+        CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR => answer.list::<Handle>(&[]),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer.ulong(crate::command_buffer::dispatch::ALL_FIELDS),
         _ => answer.unknown(name),
     }
 }

@@ -4,9 +4,10 @@ use std::mem::transmute;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
+use crate::command_buffer::{dispatch::*, record::*, *};
 use crate::{
-    buffer::*, context::*, device::*, event::*, image::*, image_transfer::*, kernel::*, launch::*, memory::*,
-    platform::*, program::*, queue::*, sampler::*, svm::*, unsupported::*, usm::*,
+    buffer::*, context::*, device::*, device_queue::*, event::*, image::*, image_transfer::*, kernel::*, launch::*,
+    memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, svm::*, unsupported::*, usm::*,
 };
 
 /// The first slots take the functions of their own names.
@@ -82,27 +83,32 @@ pub static TABLE: cl_icd_dispatch = table! {
     clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
 };
 
-/// Null for an unknown name.
+/// Matches a name against functions of the same names, and then against other patterns.
+macro_rules! by_name {
+    ($name:expr; $($own:ident)*; $($alias:pat => $function:ident,)*) => {
+        match $name {
+            $(stringify!($own) => $own as *const (),)*
+            $($alias => $function as *const (),)*
+            _ => std::ptr::null(),
+        }
+    };
+}
+
+/// Null for an unknown name. Some loaders ask for `clGetPlatformInfo` in this way too.
 pub fn extension_function(name: &str) -> *const () {
-    match name {
-        "clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as _,
-        // Some loaders ask for it in this way.
-        "clGetPlatformInfo" => clGetPlatformInfo as _,
-        "clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as _,
-        "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as _,
-        "clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize as _,
-        "clSetKernelArgDevicePointerEXT" | "clSetKernelArgMemPointerINTEL" => clSetKernelArgSVMPointer as _,
-        "clHostMemAllocINTEL" => clHostMemAllocINTEL as _,
-        "clDeviceMemAllocINTEL" => clDeviceMemAllocINTEL as _,
-        "clSharedMemAllocINTEL" => clSharedMemAllocINTEL as _,
-        "clMemFreeINTEL" => clMemFreeINTEL as _,
-        "clMemBlockingFreeINTEL" => clMemBlockingFreeINTEL as _,
-        "clGetMemAllocInfoINTEL" => clGetMemAllocInfoINTEL as _,
-        "clEnqueueMemFillINTEL" => clEnqueueMemFillINTEL as _,
-        "clEnqueueMemsetINTEL" => clEnqueueMemsetINTEL as _,
-        "clEnqueueMemcpyINTEL" => clEnqueueMemcpyINTEL as _,
-        "clEnqueueMigrateMemINTEL" => clEnqueueMigrateMemINTEL as _,
-        "clEnqueueMemAdviseINTEL" => clEnqueueMemAdviseINTEL as _,
-        _ => std::ptr::null(),
+    by_name! {
+        name;
+        clIcdGetPlatformIDsKHR clGetPlatformInfo clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL
+        clMemFreeINTEL clMemBlockingFreeINTEL clGetMemAllocInfoINTEL clEnqueueMemFillINTEL clEnqueueMemsetINTEL
+        clEnqueueMemcpyINTEL clEnqueueMigrateMemINTEL clEnqueueMemAdviseINTEL clCreateCommandBufferKHR
+        clFinalizeCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clEnqueueCommandBufferKHR
+        clRemapCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR clCommandCopyBufferKHR
+        clCommandCopyBufferRectKHR clCommandCopyBufferToImageKHR clCommandCopyImageKHR clCommandCopyImageToBufferKHR
+        clCommandFillBufferKHR clCommandFillImageKHR clCommandSVMMemcpyKHR clCommandSVMMemFillKHR
+        clCommandNDRangeKernelKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR;
+        "clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties,
+        "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo,
+        "clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize,
+        "clSetKernelArgDevicePointerEXT" | "clSetKernelArgMemPointerINTEL" => clSetKernelArgSVMPointer,
     }
 }

@@ -84,13 +84,7 @@ impl<'a> Order<'a> {
     }
 
     pub fn enqueue(self, queue: &Object<Queue>, command_type: cl_command_type, command: Command) -> Result<()> {
-        let mut after = SmallVec::<[&Arc<runtime::Event>; 8]>::new();
-        for handle in self.waits {
-            let event =
-                handle.try_get::<Event>().or_fail(CL_INVALID_EVENT_WAIT_LIST, "the wait list has a bad event")?;
-            queue.context.check_same(event.owner())?;
-            after.push(&event.inner);
-        }
+        let after = self.dependencies(queue)?;
         let placement = Placement {
             after: &after,
             after_all: self.fence.is_some() && after.is_empty(),
@@ -98,17 +92,54 @@ impl<'a> Order<'a> {
             blocks: self.blocks,
             wants_event: self.event.is_some(),
         };
-        let inner = queue.inner.enqueue(command, placement).map_err(|failure| match failure {
-            Failure::Resources => Error::new(CL_OUT_OF_RESOURCES, "there is no working memory for the command"),
-            _ => Error::new(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command that it waited for has failed"),
-        })?;
+        self.give(submit(queue, command, placement)?, queue, command_type);
+        Ok(())
+    }
+
+    /// Has the first queue run a command, which also takes its place in the order of the others.
+    pub fn enqueue_across(self, queues: &[Ref<Queue>], command_type: cl_command_type, command: Command) -> Result<()> {
+        let after = self.dependencies(&queues[0])?;
+        let seen = Placement { wants_event: true, ..Placement::default() };
+        let arrive = |queue: &Ref<Queue>| submit(queue, Command::Nothing, seen);
+        let arrivals: Vec<_> = queues[1..].iter().map(arrive).collect::<Result<_>>()?;
+        let after: Vec<_> = after.iter().copied().chain(arrivals.iter().flatten()).collect();
+        let event = submit(&queues[0], command, Placement { after: &after, ..seen })?;
+        let after: Vec<_> = event.iter().collect();
+        for queue in &queues[1..] {
+            submit(queue, Command::Nothing, Placement { after: &after, ..Placement::default() })?;
+        }
+        self.give(event, &queues[0], command_type);
+        Ok(())
+    }
+
+    #[inline]
+    fn dependencies(&self, queue: &Queue) -> Result<SmallVec<[&'a Arc<runtime::Event>; 8]>> {
+        let mut after = SmallVec::new();
+        for handle in self.waits {
+            let event =
+                handle.try_get::<Event>().or_fail(CL_INVALID_EVENT_WAIT_LIST, "the wait list has a bad event")?;
+            queue.context.check_same(event.owner())?;
+            after.push(&event.inner);
+        }
+        Ok(after)
+    }
+
+    #[inline]
+    fn give(&self, inner: Option<Arc<runtime::Event>>, queue: &Object<Queue>, command_type: cl_command_type) {
         if let (Some(place), Some(inner)) = (self.event, inner) {
             let event = Object::new(Event { inner, source: Source::Command(queue.to_ref(), command_type) });
             // SAFETY: the application passes a place for a handle, and we are done with the list.
             unsafe { place.write(event.hand_over()) };
         }
-        Ok(())
     }
+}
+
+#[inline]
+fn submit(queue: &Queue, command: Command, placement: Placement<'_>) -> Result<Option<Arc<runtime::Event>>> {
+    queue.on_host()?.enqueue(command, placement).map_err(|failure| match failure {
+        Failure::Resources => Error::new(CL_OUT_OF_RESOURCES, "there is no working memory for the command"),
+        _ => Error::new(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command that it waited for has failed"),
+    })
 }
 
 fn status_code(status: Result<Stage, Failure>) -> cl_int {
@@ -165,7 +196,7 @@ fn get_event_info(event: &Object<Event>, name: cl_event_info, answer: Answer) ->
         CL_EVENT_COMMAND_TYPE => answer.uint(command_type),
         CL_EVENT_COMMAND_EXECUTION_STATUS => {
             // Whoever polls wants the command to get on.
-            queue.inspect(|queue| queue.inner.flush());
+            queue.inspect(|queue| queue.flush());
             answer.int(status_code(event.inner.status()))
         }
         CL_EVENT_REFERENCE_COUNT => answer.uint(event.references()),

@@ -120,6 +120,14 @@ impl Kernel {
                 )?;
                 Value::Image(Arc::downgrade(image))
             }
+            ParameterKind::Pipe { is_written } => {
+                Value::Pipe { pipe: Arc::downgrade(handle()?.get::<Mem>()?.pipe_in(context)?), is_written }
+            }
+            ParameterKind::Queue => {
+                let handle = handle()?;
+                let queue = handle.try_get::<Queue>().and_then(|queue| queue.on_device.as_ref());
+                Value::queue(queue.or_fail(CL_INVALID_DEVICE_QUEUE, "the argument takes a device's own queue")?)
+            }
             ParameterKind::Sampler => {
                 let handle = handle()?;
                 let sampler = handle.get::<Sampler>()?;
@@ -236,12 +244,18 @@ fn get_kernel_arg_info(
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.uint(match parameter.kind {
             ParameterKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
             ParameterKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-            ParameterKind::Pointer(_) | ParameterKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ParameterKind::Pointer(_) | ParameterKind::Image(..) | ParameterKind::Pipe { .. } => {
+                CL_KERNEL_ARG_ADDRESS_GLOBAL
+            }
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => answer.uint(match parameter.kind {
-            ParameterKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-            ParameterKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParameterKind::Image(_, ImageAccess::ReadOnly) | ParameterKind::Pipe { is_written: false } => {
+                CL_KERNEL_ARG_ACCESS_READ_ONLY
+            }
+            ParameterKind::Image(_, ImageAccess::WriteOnly) | ParameterKind::Pipe { is_written: true } => {
+                CL_KERNEL_ARG_ACCESS_WRITE_ONLY
+            }
             ParameterKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
@@ -252,7 +266,8 @@ fn get_kernel_arg_info(
             answer.ulong(
                 bit(is_const, CL_KERNEL_ARG_TYPE_CONST)
                     | bit(is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
-                    | bit(is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                    | bit(is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE)
+                    | bit(matches!(parameter.kind, ParameterKind::Pipe { .. }), CL_KERNEL_ARG_TYPE_PIPE),
             )
         }
         CL_KERNEL_ARG_NAME => answer.text(&parameter.name),

@@ -11,6 +11,12 @@ use crate::prelude::*;
 pub struct Sizes(*const usize);
 
 impl Sizes {
+    /// # Safety
+    /// `sizes` is null, or has as many as will be read.
+    pub unsafe fn new(sizes: *const usize) -> Sizes {
+        Sizes(sizes)
+    }
+
     /// Dimensions past the count get `rest`.
     #[inline]
     pub fn read(self, dimensions: u8, rest: u64) -> Option<[u64; 3]> {
@@ -46,8 +52,9 @@ impl From<Refusal> for Error {
 }
 
 #[inline]
-fn command(queue: &Queue, kernel: &Kernel, grid: &Grid) -> Result<Command> {
-    Ok(kernel.code_in(queue)?.command(&queue.device.inner, grid, &kernel.arguments.lock())?)
+pub fn command(queue: &Queue, kernel: &Kernel, grid: &Grid, values: &[Value]) -> Result<Command> {
+    let default_queue = queue.context.default_queues.of(&queue.device).and_then(|queue| queue.on_device.clone());
+    Ok(kernel.code_in(queue)?.command(&queue.device.inner, default_queue, grid, values)?)
 }
 
 #[entry_point(clEnqueueNDRangeKernel)]
@@ -60,13 +67,14 @@ fn enqueue_nd_range_kernel(
     local: Sizes,
     order: Order,
 ) -> Result<()> {
-    order.enqueue(queue, CL_COMMAND_NDRANGE_KERNEL, command(queue, kernel, &grid(dimensions, offset, global, local)?)?)
+    let command = command(queue, kernel, &grid(dimensions, offset, global, local)?, &kernel.arguments.lock())?;
+    order.enqueue(queue, CL_COMMAND_NDRANGE_KERNEL, command)
 }
 
 #[entry_point(clEnqueueTask)]
 fn enqueue_task(queue: &Object<Queue>, kernel: &Object<Kernel>, order: Order) -> Result<()> {
-    let grid = Grid { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    order.enqueue(queue, CL_COMMAND_TASK, command(queue, kernel, &grid)?)
+    let command = command(queue, kernel, &Grid::SINGLE, &kernel.arguments.lock())?;
+    order.enqueue(queue, CL_COMMAND_TASK, command)
 }
 
 #[entry_point(clGetKernelSuggestedLocalWorkSize)]

@@ -6,8 +6,10 @@
 mod buffer;
 mod call;
 mod capabilities;
+mod command_buffer;
 mod context;
 mod device;
+mod device_queue;
 mod dispatch;
 mod event;
 mod image;
@@ -15,6 +17,7 @@ mod image_transfer;
 mod kernel;
 mod launch;
 mod memory;
+mod pipe;
 mod platform;
 mod program;
 mod queue;

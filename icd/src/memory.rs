@@ -1,4 +1,4 @@
-//! What buffers and images share: flags, queries, mapping and lifetime.
+//! What buffers, images and pipes share: flags, queries, mapping and lifetime.
 
 use runtime::{Command, Lock, Memory};
 
@@ -8,6 +8,7 @@ use crate::prelude::*;
 pub struct Mem {
     pub memory: Arc<Memory>,
     pub image: Option<Arc<runtime::Image>>,
+    pub pipe: Option<Arc<runtime::Pipe>>,
     /// The object whose bytes it uses.
     pub parent: Option<Ref<Mem>>,
     pub context: Ref<Context>,
@@ -95,6 +96,7 @@ impl Mem {
         Mem {
             memory,
             image: None,
+            pipe: None,
             parent: None,
             context: context.to_ref(),
             object_type: CL_MEM_OBJECT_BUFFER,

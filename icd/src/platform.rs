@@ -50,6 +50,11 @@ fn get_platform_info(platform: Handle, name: cl_platform_info, answer: Answer) -
         CL_PLATFORM_EXTENSIONS => answer.text(&*EXTENSION_NAMES),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer.list(&with_versions(extensions())),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.ulong(runtime::clock::resolution()),
+        CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR => answer.ulong(
+            CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR
+                | CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR
+                | CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR,
+        ),
         _ => answer.unknown(name),
     }
 }

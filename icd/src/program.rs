@@ -75,8 +75,7 @@ impl Program {
 
     pub fn kernel_names(&self) -> Result<Vec<runtime::ir::Name>> {
         let (executables, _) = self.attach()?;
-        let kernels = executables.iter().flatten().take(1).flat_map(|executable| executable.kernels());
-        Ok(kernels.map(|kernel| kernel.name.clone()).collect())
+        Ok(executables.iter().flatten().take(1).flat_map(|executable| executable.kernel_names()).cloned().collect())
     }
 
     /// The places of the listed devices, or of all if there is no list.
@@ -353,7 +352,10 @@ fn get_program_info(program: &Object<Program>, name: cl_program_info, answer: An
         }
         CL_PROGRAM_NUM_KERNELS => answer.size(program.kernel_names()?.len()),
         CL_PROGRAM_KERNEL_NAMES => answer.text(program.kernel_names()?.join(";")),
-        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => answer.bool(false),
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT => {
+            answer.bool(program.attach()?.0.iter().flatten().any(|executable| executable.has_initialisers()))
+        }
+        CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => answer.bool(false),
         _ => answer.unknown(name),
     }
 }

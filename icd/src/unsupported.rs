@@ -22,31 +22,6 @@ fn set_program_release_callback(_program: &Object<Program>, _callback: *const c_
     lacks("the device runs no program-scope destructors")
 }
 
-#[entry_point(clCreatePipe)]
-fn create_pipe(
-    _context: &Object<Context>,
-    _flags: cl_mem_flags,
-    _packet_size: cl_uint,
-    _packets: cl_uint,
-    _properties: Properties,
-) -> Result<Ref<Mem>> {
-    lacks("the device has no pipes")
-}
-
-#[entry_point(clGetPipeInfo)]
-fn get_pipe_info(_pipe: &Object<Mem>, _name: cl_pipe_info, _answer: Answer) -> Result<()> {
-    Err(Error::new(CL_INVALID_MEM_OBJECT, "the object is not a pipe"))
-}
-
-#[entry_point(clSetDefaultDeviceCommandQueue)]
-fn set_default_device_command_queue(
-    _context: &Object<Context>,
-    _device: &Object<Device>,
-    _queue: Handle,
-) -> Result<()> {
-    lacks("the device has no queues of its own")
-}
-
 #[entry_point(clSetCommandQueueProperty)]
 fn set_command_queue_property(
     _queue: &Object<Queue>,

@@ -1,6 +1,7 @@
 //! What a queue can be asked to do. Waiting for dependencies and moving an event's status are not a command's business.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::scheduler::Work;
@@ -13,8 +14,23 @@ pub enum Command {
     Kernel(KernelRun),
     /// The application's own code.
     Host(Box<dyn Fn() + Send + Sync>),
-    /// Commands that were recorded to be run again, one after the other.
-    Replay(std::sync::Arc<[std::sync::Arc<Command>]>),
+    Replay(Arc<Recording>),
+}
+
+/// Commands that are to be run again and again, one after the other.
+pub struct Recording {
+    commands: Vec<Arc<Command>>,
+    cost: Cost,
+}
+
+impl Recording {
+    pub fn new(commands: Vec<Arc<Command>>) -> Arc<Recording> {
+        let cost = commands.iter().map(|command| command.cost()).fold(Cost::NOTHING, |sum, cost| Cost {
+            time: sum.time.saturating_add(cost.time),
+            is_bounded: sum.is_bounded && cost.is_bounded,
+        });
+        Arc::new(Recording { commands, cost })
+    }
 }
 
 /// What is known of a command before it runs.
@@ -27,6 +43,7 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
+    const NOTHING: Cost = Cost { time: Duration::ZERO, is_bounded: true };
     /// Below this, telling other threads costs more than they would save.
     const SMALL: Duration = Duration::from_micros(8);
 
@@ -49,15 +66,12 @@ pub(crate) type Runner<'a> = &'a dyn Fn(&dyn Work) -> Result<Duration, Failure>;
 impl Command {
     #[inline]
     pub(crate) fn cost(&self) -> Cost {
-        let nothing = Cost { time: Duration::ZERO, is_bounded: true };
         match self {
-            Command::Nothing => nothing,
+            Command::Nothing => Cost::NOTHING,
             Command::Transfer(transfer) => Cost::of(transfer),
             Command::Kernel(kernel) => Cost::of(kernel),
             Command::Host(_) => Cost { time: Duration::from_millis(1), is_bounded: false },
-            Command::Replay(commands) => commands.iter().map(|command| command.cost()).fold(nothing, |sum, cost| {
-                Cost { time: sum.time.saturating_add(cost.time), is_bounded: sum.is_bounded && cost.is_bounded }
-            }),
+            Command::Replay(recording) => recording.cost,
         }
     }
 
@@ -66,12 +80,12 @@ impl Command {
         let outcome = catch_unwind(AssertUnwindSafe(|| match self {
             Command::Nothing => Ok(()),
             Command::Transfer(transfer) => run(transfer).map(drop),
-            Command::Kernel(kernel) => run(kernel).map(|spent| kernel.finish(spent)),
+            Command::Kernel(kernel) => kernel.execute(run),
             Command::Host(function) => {
                 function();
                 Ok(())
             }
-            Command::Replay(commands) => commands.iter().try_for_each(|command| command.execute(run)),
+            Command::Replay(recording) => recording.commands.iter().try_for_each(|command| command.execute(run)),
         }));
         outcome.unwrap_or(Err(Failure::Resources))
     }

@@ -139,12 +139,17 @@ impl Event {
 
     /// Ends a user event, unless it has ended already.
     pub fn set(&self, outcome: Result<(), Failure>) -> bool {
-        let is_first = self.origin.is_none() && self.blockers.swap(0, AcqRel) == 1;
+        let is_first = self.claim_user_event();
         if is_first {
             self.end(outcome).into_iter().for_each(Event::hand_to_workers);
             self.call_back();
         }
         is_first
+    }
+
+    /// Whether this is a user event, and the caller the first who wants to end it.
+    pub(crate) fn claim_user_event(&self) -> bool {
+        self.origin.is_none() && self.blockers.swap(0, AcqRel) == 1
     }
 
     /// Blocks until the event has ended, and helps with the work that leads there.
@@ -188,10 +193,15 @@ impl Event {
             self.is_doomed.store(true, Relaxed);
         }
         let is_ready = self.blockers.fetch_sub(1, AcqRel) == 1;
-        if is_ready && !self.is_doomed.load(Relaxed) {
+        if is_ready && self.prospect().is_ok() {
             self.advance(Stage::Submitted);
         }
         is_ready
+    }
+
+    /// A failure, if one of its dependencies has failed.
+    pub(crate) fn prospect(&self) -> Result<(), Failure> {
+        if self.is_doomed.load(Acquire) { Err(Failure::Dependency) } else { Ok(()) }
     }
 
     /// Passes a command that is ready to its device's threads.
@@ -205,19 +215,18 @@ impl Event {
     /// Runs a command that is ready, and returns those that are ready because of it. [`Event::call_back`] must follow.
     pub(crate) fn execute(&self, run: Runner<'_>) -> Events {
         let command = self.state.lock().command.take();
-        let outcome = if self.is_doomed.load(Acquire) {
-            Err(Failure::Dependency)
-        } else {
+        let outcome = self.prospect().and_then(|()| {
             self.advance(Stage::Running);
             self.call_back();
             command.as_ref().map_or(Ok(()), |command| command.execute(run))
-        };
+        });
         // Whoever sees the end may count on the command having let go of its objects.
         drop(command);
         self.end(outcome)
     }
 
-    fn end(&self, outcome: Result<(), Failure>) -> Events {
+    /// Returns the events that are ready because of it. [`Event::call_back`] must follow.
+    pub(crate) fn end(&self, outcome: Result<(), Failure>) -> Events {
         let mut state = self.state.lock();
         state.failure = outcome.err();
         self.has_failed.store(outcome.is_err(), Relaxed);
@@ -231,7 +240,7 @@ impl Event {
         dependents
     }
 
-    fn advance(&self, stage: Stage) {
+    pub(crate) fn advance(&self, stage: Stage) {
         self.stamp(stage);
         self.stage.store(stage as u8, SeqCst);
     }

@@ -8,8 +8,11 @@ use std::time::Duration;
 use cranecl_compiler::{Argument, DefaultFloatState, KernelFacts, Launch, NdRange, ir};
 use smallvec::SmallVec;
 
+use crate::command::Runner;
+use crate::family::{self, Surroundings};
+use crate::pipe::End;
 use crate::scheduler::Work;
-use crate::{Command, Device, Executable, Image, Memory};
+use crate::{Command, Device, DeviceQueue, Executable, Failure, Image, Memory, Pipe};
 
 /// One kernel of an executable.
 #[derive(Clone)]
@@ -31,6 +34,18 @@ pub enum Value {
     /// So many bytes of local memory.
     Local(u64),
     Image(Weak<Image>),
+    Pipe {
+        pipe: Weak<Pipe>,
+        is_written: bool,
+    },
+    /// With the bytes of its handle.
+    Queue(Weak<DeviceQueue>, [u8; 8]),
+}
+
+impl Value {
+    pub fn queue(queue: &Arc<DeviceQueue>) -> Value {
+        Value::Queue(Arc::downgrade(queue), queue.handle().to_ne_bytes())
+    }
 }
 
 /// The work-items that the application asks for. Unused dimensions have offset 0 and size 1.
@@ -40,6 +55,10 @@ pub struct Grid {
     pub offset: [u64; 3],
     pub global: [u64; 3],
     pub local: Option<[u64; 3]>,
+}
+
+impl Grid {
+    pub const SINGLE: Grid = Grid { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
 }
 
 /// Why a kernel can't be launched.
@@ -59,18 +78,19 @@ pub enum Refusal {
 pub struct KernelRun {
     launch: Launch,
     expected_time: Duration,
-    _keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
+    keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
+    surroundings: Option<Box<Surroundings>>,
 }
 
 impl Kernel {
-    /// `index` is a place in [`Executable::kernels`].
+    /// `index` is a place among the program's kernels.
     pub(crate) fn new(executable: Arc<Executable>, index: usize) -> Kernel {
         Kernel { executable, index }
     }
 
     #[inline]
     pub fn signature(&self) -> &ir::Kernel {
-        &self.executable.kernels()[self.index]
+        &self.executable.program.kernels()[self.index]
     }
 
     /// None if the kernel's code can't be made.
@@ -109,20 +129,23 @@ impl Kernel {
     }
 
     /// `values` has one that suits each of the kernel's parameters.
-    pub fn command(&self, device: &Device, grid: &Grid, values: &[Value]) -> Result<Command, Refusal> {
+    pub fn command(
+        &self,
+        device: &Arc<Device>,
+        default_queue: Option<Arc<DeviceQueue>>,
+        grid: &Grid,
+        values: &[Value],
+    ) -> Result<Command, Refusal> {
         let mut keep = SmallVec::<[Arc<dyn Any + Send + Sync>; 4]>::new();
         let mut arguments = SmallVec::<[Argument<'_>; 16]>::new();
-        let mut local_bytes = 0u64;
+        let (mut pipes, mut queues) = (Vec::new(), Vec::new());
         for (index, value) in values.iter().enumerate() {
             let released = || Refusal::Arguments(format!("the object in argument {index} has been released"));
             arguments.push(match value {
                 Value::Unset => return Err(Refusal::Arguments(format!("argument {index} is not set"))),
                 Value::Bytes(bytes) => Argument::Bytes(bytes),
                 &Value::Address(address) => Argument::Memory { address, size: None },
-                &Value::Local(size) => {
-                    local_bytes = local_bytes.saturating_add(size);
-                    Argument::Local(size)
-                }
+                &Value::Local(size) => Argument::Local(size),
                 Value::Buffer(memory) => {
                     let memory = memory.upgrade().ok_or_else(released)?;
                     let (address, size) = (memory.start().expose_provenance() as u64, Some(memory.size() as u64));
@@ -134,24 +157,63 @@ impl Kernel {
                     // SAFETY: `keep` now holds the image, for longer than `arguments` lives.
                     Argument::Image(unsafe { &*image.as_ptr() }.descriptor().as_bytes())
                 }
+                &Value::Pipe { ref pipe, is_written } => {
+                    let end = End { pipe: pipe.upgrade().ok_or_else(released)?, is_written };
+                    let address = end.address();
+                    pipes.push(end);
+                    Argument::Memory { address, size: None }
+                }
+                Value::Queue(queue, handle) => {
+                    queues.push(queue.upgrade().ok_or_else(released)?);
+                    Argument::Bytes(handle)
+                }
             });
         }
+        let Some(mut run) = self.prepare(device, grid, &arguments)? else { return Ok(Command::Nothing) };
+        run.keep = keep;
+        if default_queue.is_some() || !pipes.is_empty() || !queues.is_empty() {
+            pipes.sort_by_key(End::address);
+            pipes.dedup_by_key(|end| end.address());
+            let (executable, device) = (self.executable.clone(), device.clone());
+            run.surroundings = Some(Box::new(Surroundings { executable, device, default_queue, queues, pipes }));
+        }
+        Ok(Command::Kernel(run))
+    }
+
+    /// A launch that holds none of its arguments' objects. An empty grid has none.
+    #[inline]
+    pub(crate) fn prepare(
+        &self,
+        device: &Device,
+        grid: &Grid,
+        arguments: &[Argument<'_>],
+    ) -> Result<Option<KernelRun>, Refusal> {
         let local = self.local_size(device, grid)?;
+        let local_sizes = arguments.iter().map(|it| if let Argument::Local(size) = it { *size } else { 0 });
+        let local_bytes = local_sizes.fold(0, u64::saturating_add);
         if local_bytes > Device::LOCAL_BYTES {
             return Err(Refusal::Resources(format!("the arguments ask for {local_bytes} bytes of local memory")));
         }
         if grid.global.contains(&0) {
-            return Ok(Command::Nothing);
+            return Ok(None);
         }
         let range = NdRange { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
         let _state = DefaultFloatState::enter();
-        let launch = self.executable.program.prepare(self.index, &range, &arguments, device.compute_units());
+        let launch = self.executable.program.prepare(self.index, &range, arguments, device.compute_units());
         let launch = launch.map_err(|error| Refusal::Resources(error.0))?;
-        Ok(Command::Kernel(KernelRun { expected_time: launch.expected_time(), launch, _keep: keep }))
+        Ok(Some(KernelRun { expected_time: launch.expected_time(), launch, keep: SmallVec::new(), surroundings: None }))
     }
 }
 
 impl KernelRun {
+    #[inline]
+    pub(crate) fn execute(&self, run: Runner<'_>) -> Result<(), Failure> {
+        match &self.surroundings {
+            Some(surroundings) => family::execute(self, surroundings, run),
+            None => run(self).map(|spent| self.finish(spent)),
+        }
+    }
+
     pub(crate) fn finish(&self, spent: Duration) {
         self.launch.record(spent);
     }
@@ -167,7 +229,7 @@ impl Work for KernelRun {
     }
 
     fn is_bounded(&self) -> bool {
-        self.launch.is_bounded()
+        self.launch.is_bounded() && self.surroundings.is_none()
     }
 
     fn is_timed(&self) -> bool {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use cranecl_compiler::{Binary, BinaryKind, BuildError, Header, KernelFacts, Linked, Program, Unit, guarded, ir};
 use once_cell::sync::OnceCell;
 
-use crate::{Device, Kernel, log};
+use crate::scheduler::run_alone;
+use crate::{Device, Grid, Kernel, log};
 
 /// The outcome of one step, for one device.
 #[derive(Clone, Default)]
@@ -80,7 +81,8 @@ impl Build {
             let program = linked.program(Device::target());
             let facts = vec![OnceCell::new(); program.kernels().len()];
             let places = program.kernels().iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
-            Ok(Arc::new(Executable { program, global_bytes: linked.global_bytes(), facts, places }))
+            let executable = Arc::new(Executable { program, global_bytes: linked.global_bytes(), facts, places });
+            executable.initialise().map(|()| executable)
         };
         match guarded(link).flatten() {
             Err(log) => Build::failed(Fault::Program, self.log + &log),
@@ -121,11 +123,35 @@ impl Product {
 }
 
 impl Executable {
-    pub fn kernels(&self) -> &[ir::Kernel] {
-        self.program.kernels()
+    /// Those that the application knows of.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &ir::Name> {
+        self.program.kernels().iter().filter(|kernel| kernel.is_public()).map(|kernel| &kernel.name)
     }
 
     pub fn kernel(self: &Arc<Executable>, name: &str) -> Option<Kernel> {
+        self.any_kernel(name).filter(|kernel| kernel.signature().is_public())
+    }
+
+    /// Whether its variables have constructors.
+    pub fn has_initialisers(&self) -> bool {
+        self.initialisers().next().is_some()
+    }
+
+    fn initialisers(&self) -> impl Iterator<Item = usize> {
+        let kernels = self.program.kernels().iter().enumerate();
+        kernels.filter(|(_, kernel)| kernel.name.starts_with(ir::Kernel::INITIALISER_PREFIX)).map(|(index, _)| index)
+    }
+
+    /// The error is a line for the build log.
+    fn initialise(self: &Arc<Executable>) -> Result<(), String> {
+        self.initialisers().try_for_each(|index| {
+            let run = Kernel::new(self.clone(), index).prepare(Device::root(), &Grid::SINGLE, &[]).ok().flatten();
+            let outcome = run.and_then(|run| run.execute(&run_alone).ok());
+            outcome.ok_or_else(|| "error: a variable's constructor can't be run\n".to_owned())
+        })
+    }
+
+    pub(crate) fn any_kernel(self: &Arc<Executable>, name: &str) -> Option<Kernel> {
         Some(Kernel::new(self.clone(), *self.places.get(name)?))
     }
 

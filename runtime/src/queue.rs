@@ -37,6 +37,13 @@ pub(crate) struct Origin {
     _context: Arc<Context>,
 }
 
+impl Origin {
+    pub fn new(context: Arc<Context>, device: Arc<Device>, options: QueueOptions) -> Arc<Origin> {
+        let QueueOptions { is_out_of_order, profiles, priority } = options;
+        Arc::new(Origin { device, is_out_of_order, profiles, priority, _context: context })
+    }
+}
+
 #[derive(Default)]
 struct Order {
     enqueued: u64,
@@ -60,9 +67,7 @@ pub struct Placement<'a> {
 
 impl Queue {
     pub fn new(context: Arc<Context>, device: Arc<Device>, options: QueueOptions) -> Queue {
-        let QueueOptions { is_out_of_order, profiles, priority } = options;
-        let origin = Origin { device, is_out_of_order, profiles, priority, _context: context };
-        Queue { origin: Arc::new(origin), order: Lock::default() }
+        Queue { origin: Origin::new(context, device, options), order: Lock::default() }
     }
 
     pub fn device(&self) -> &Arc<Device> {

@@ -59,6 +59,18 @@ pub struct Kernel {
     pub attributes: String,
 }
 
+impl Kernel {
+    /// Starts the name of a kernel that runs a block. It takes the captures as an aggregate, and then local pointers.
+    pub const BLOCK_PREFIX: &str = "__block_";
+    /// Starts the name of a kernel without parameters that one work-item runs before any other kernel of its program.
+    pub const INITIALISER_PREFIX: &str = "__initialiser_";
+
+    /// Whether the application knows of it.
+    pub fn is_public(&self) -> bool {
+        !self.name.starts_with(Kernel::BLOCK_PREFIX) && !self.name.starts_with(Kernel::INITIALISER_PREFIX)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
@@ -82,6 +94,10 @@ pub enum ParameterKind {
     Image(ImageShape, ImageAccess),
     /// One `I32` of the language's `CLK_` sampler flags.
     Sampler,
+    /// One `Ptr` to the library's description of a pipe's end.
+    Pipe { is_written: bool },
+    /// One `I64` that names a device-side queue.
+    Queue,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

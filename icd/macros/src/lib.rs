@@ -76,6 +76,8 @@ fn c_types(ty: &Type) -> Option<Vec<Type>> {
         "Bytes" => vec![size, pointer],
         "Pattern" => vec![pointer, size],
         "Order" | "Results" => vec![count, pointer.clone(), pointer],
+        "Recorder" => vec![pointer; 3],
+        "SyncPoints" => [vec![count], vec![pointer; 3]].concat(),
         "Answer" => vec![size, pointer.clone(), pointer],
         _ => return None,
     })

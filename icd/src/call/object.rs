@@ -43,7 +43,7 @@ struct Header {
 }
 
 const fn tag<T: Kind>() -> u32 {
-    0xc7a9_ec00 | T::INVALID as u8 as u32
+    0xc7a9_0000 | T::INVALID as u16 as u32
 }
 
 impl Drop for Header {
@@ -61,11 +61,14 @@ impl<T: Kind> Object<T> {
         Arc::new(Object { header, value })
     }
 
-    /// Turns a new object into the application's first reference.
+    /// Gives the application a reference.
     #[inline]
     pub fn hand_over(self: Ref<T>) -> Handle {
-        self.header.references.store(1, Relaxed);
-        Handle(Arc::into_raw(self).cast())
+        let handle = self.handle();
+        if self.header.references.fetch_add(1, Relaxed) == 0 {
+            std::mem::forget(self);
+        }
+        handle
     }
 
     pub fn handle(&self) -> Handle {
@@ -107,7 +110,7 @@ impl<T> Deref for Object<T> {
 }
 
 /// A handle that is yet to be checked. One that comes from the application is null or points to some driver's object.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(*const c_void);
 
