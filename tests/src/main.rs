@@ -1,0 +1,84 @@
+//! Runs file tests and generated kernels by hand.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use clap::{Parser, Subcommand};
+use cranecl_tests::{Setting, Workers, generator, serve};
+
+#[derive(Parser)]
+#[command(about = "Runs kernels on the driver, and compares their results with the right ones")]
+struct Arguments {
+    /// Use only these settings: `scalar`, `sse2`, `avx2`, `avx512`, `opt-disable`
+    #[arg(long, global = true, value_delimiter = ',')]
+    only: Vec<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run file tests
+    Files { paths: Vec<PathBuf> },
+    /// Run generated kernels, and save each that fails as a shrunk file test
+    Generate {
+        /// The first kernel's seed
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        #[arg(long, default_value_t = 1000)]
+        count: u64,
+        /// Start no kernel after so many seconds
+        #[arg(long)]
+        seconds: Option<u64>,
+        /// Stop after so many have failed
+        #[arg(long, default_value_t = 5)]
+        failures: usize,
+        #[arg(long, default_value = "target/findings")]
+        folder: PathBuf,
+    },
+    /// Print a generated kernel as a file test
+    Show { seed: u64 },
+    #[command(hide = true)]
+    Worker,
+}
+
+fn main() -> io::Result<ExitCode> {
+    let Arguments { only, command } = Arguments::parse();
+    let mut settings = Setting::all();
+    settings.retain(|setting| only.is_empty() || only.contains(&setting.name));
+    if settings.is_empty() {
+        return Err(io::Error::other("this CPU has no such setting"));
+    }
+    let mut workers = Workers::new(&std::env::current_exe()?, settings);
+    let mut failed = 0;
+    match command {
+        Command::Worker => serve()?,
+        Command::Show { seed } => print!("{}", generator::show(seed)),
+        Command::Files { paths } => {
+            for path in paths {
+                for failure in workers.run(&fs::read_to_string(&path)?) {
+                    println!("{} {failure}", path.display());
+                    failed += 1;
+                }
+            }
+        }
+        Command::Generate { seed, count, seconds, failures, folder } => {
+            let (start, limit) = (Instant::now(), seconds.map_or(Duration::MAX, Duration::from_secs));
+            let mut done = 0;
+            while done < count && failed < failures && start.elapsed() < limit {
+                if let Err(finding) = generator::check(seed + done, &mut workers) {
+                    let path = folder.join(format!("{}.cl", seed + done));
+                    fs::create_dir_all(&folder)?;
+                    fs::write(&path, finding.text)?;
+                    println!("{} {}", path.display(), finding.failure);
+                    failed += 1;
+                }
+                done += 1;
+            }
+            println!("{failed} of {done} kernels failed, in {:.0?}", start.elapsed());
+        }
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,146 @@
+//! One process for each setting of the driver, since it reads its settings once and a miscompiled kernel may crash.
+
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use cranecl_cts_subset::Session;
+use cranecl_cts_subset::library::{DRIVER_VARIABLE, driver};
+use cranecl_ir::Isa;
+
+use crate::{Case, device};
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub name: String,
+    variables: Vec<(&'static str, &'static str)>,
+    options: &'static str,
+}
+
+impl Setting {
+    /// Each instruction-set level that the CPU has, and the best one without optimisation.
+    pub fn all() -> Vec<Setting> {
+        let levels = Isa::ALL.into_iter().filter(|&isa| isa <= Isa::of_host());
+        let levels = levels.map(|isa| Setting {
+            name: isa.name().to_owned(),
+            variables: vec![("CRANECL_ISA", isa.name())],
+            options: "",
+        });
+        levels.chain([Setting { name: "opt-disable".into(), variables: vec![], options: "-cl-opt-disable" }]).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// Its place among the settings.
+    pub worker: usize,
+    pub setting: String,
+    pub message: String,
+}
+
+impl Failure {
+    /// Whether the two could be one fault.
+    pub fn is_like(&self, other: &Failure) -> bool {
+        let kind = |message: &str| {
+            let end = if message.starts_with("result") { ':' } else { '\n' };
+            message.split(end).next().map(|start| start.replace(char::is_numeric, ""))
+        };
+        kind(&self.message) == kind(&other.message)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at {}: {}", self.setting, self.message.trim_end())
+    }
+}
+
+pub struct Workers {
+    program: PathBuf,
+    workers: Vec<(Setting, Option<Worker>)>,
+}
+
+impl Workers {
+    /// `program` calls [`serve`] when its argument is `worker`.
+    pub fn new(program: &Path, settings: Vec<Setting>) -> Workers {
+        Workers { program: program.to_owned(), workers: settings.into_iter().map(|setting| (setting, None)).collect() }
+    }
+
+    /// Runs a case's text under every setting.
+    pub fn run(&mut self, text: &str) -> Vec<Failure> {
+        (0..self.workers.len()).filter_map(|worker| self.run_on(worker, text).err()).collect()
+    }
+
+    pub fn run_on(&mut self, worker: usize, text: &str) -> Result<(), Failure> {
+        let (setting, slot) = &mut self.workers[worker];
+        let process = slot.get_or_insert_with(|| Worker::start(&self.program, setting).expect("a worker starts"));
+        let message = match process.ask(setting.options, text) {
+            Ok(message) if message.is_empty() => return Ok(()),
+            Ok(message) => message,
+            Err(error) => {
+                let mut process = slot.take().expect("it was just used");
+                match error.kind() {
+                    io::ErrorKind::WouldBlock => format!("hang: no answer in {TIME_LIMIT:?}"),
+                    _ => format!("crash: {}", process.child.wait().expect("the worker ends")),
+                }
+            }
+        };
+        Err(Failure { worker, setting: setting.name.clone(), message })
+    }
+}
+
+struct Worker {
+    child: Child,
+    /// The child's standard input. Its output is left to kernels that print.
+    socket: UnixStream,
+}
+
+impl Worker {
+    fn start(program: &Path, setting: &Setting) -> io::Result<Worker> {
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(TIME_LIMIT))?;
+        let mut command = Command::new(program);
+        command.arg("worker").env(DRIVER_VARIABLE, driver()).envs(setting.variables.iter().copied());
+        Ok(Worker { child: command.stdin(OwnedFd::from(theirs)).spawn()?, socket })
+    }
+
+    fn ask(&mut self, options: &str, text: &str) -> io::Result<String> {
+        send(&mut self.socket, options)?;
+        send(&mut self.socket, text)?;
+        receive(&mut self.socket)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // Either fails only if the child has gone already.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Answers each case on standard input with what went wrong, or with nothing.
+pub fn serve() -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let session = Session::new();
+    while let Ok(options) = receive(&mut socket) {
+        let outcome = Case::parse(&receive(&mut socket)?).and_then(|case| device::run(&session, &case, &options));
+        send(&mut socket, &outcome.err().unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+fn send(socket: &mut UnixStream, text: &str) -> io::Result<()> {
+    socket.write_all(&[&text.len().to_le_bytes(), text.as_bytes()].concat())
+}
+
+fn receive(socket: &mut UnixStream) -> io::Result<String> {
+    let mut length = [0; size_of::<usize>()];
+    socket.read_exact(&mut length)?;
+    io::read_to_string(socket.take(usize::from_le_bytes(length) as u64))
+}
