@@ -5,18 +5,23 @@
 
 mod baseline;
 mod code;
-#[allow(dead_code)]
 mod intrinsic;
 mod lower;
+mod wide;
 
 use std::fmt::Write;
 
-use cranecl_ir::{Function, Target};
+use cranecl_ir::{Function, Isa, Target};
 
 pub use code::Code;
 
 pub fn compile(function: &Function, target: Target) -> Result<Code, String> {
-    Code::new(&baseline::emit(lower::lower(function, target).function, target)?)
+    let lowered = lower::lower(function, target);
+    Code::new(&if is_wide(target) {
+        wide::emit(&lowered, target).bytes
+    } else {
+        baseline::emit(lowered.function, target)?
+    })
 }
 
 /// The Cranelift IR that [`compile`] emits code from.
@@ -31,12 +36,17 @@ pub fn cranelift_text(function: &Function, target: Target) -> Result<String, Str
 
 /// A listing of the code that [`compile`] makes.
 pub fn assembly(function: &Function, target: Target) -> Result<String, String> {
-    baseline::listing(lower::lower(function, target).function, target)
+    let lowered = lower::lower(function, target);
+    if is_wide(target) {
+        Ok(wide::listing(&wide::emit(&lowered, target)))
+    } else {
+        baseline::listing(lowered.function, target)
+    }
 }
 
 /// Whether the wide emitter serves a target.
-fn is_wide(_target: Target) -> bool {
-    false
+fn is_wide(target: Target) -> bool {
+    target.isa >= Isa::Avx2
 }
 
 fn has_vector_popcount() -> bool {

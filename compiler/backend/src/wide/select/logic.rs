@@ -1,0 +1,183 @@
+//! Bitwise operations on vectors, and selections between them.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{Opcode, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Kind, Node, Selector, lane_bytes, length, operands_of};
+use crate::intrinsic::Intrinsic;
+use crate::wide::machine::{FIRST, Instruction, LAST, SECOND, Shape, Virtual};
+use crate::wide::opcode as x86;
+
+/// How many operations one truth table may stand for.
+const MOST_ABSORBED: usize = 6;
+
+impl<'a> Selector<'a> {
+    pub(super) fn bitwise_lanes(&mut self, node: Node<'a>, ty: Type) -> Instruction {
+        let (lane, size) = (lane_bytes(ty), length(ty));
+        if self.has_evex
+            && let Some(instruction) = self.ternary_logic(node, ty)
+        {
+            return instruction;
+        }
+        match (node.kind, node.operands) {
+            (Kind::Plain(Opcode::Band), &[a, b]) => {
+                let inverted =
+                    [(a, b), (b, a)].map(|(a, b)| Some((operands_of(self.definition(a), Opcode::Bnot)?[0], b)));
+                match inverted[0].or(inverted[1]) {
+                    Some((inverted, b)) => self.sources(x86::and_not(lane), size, inverted, b),
+                    None => self.sources(x86::and(lane), size, a, b),
+                }
+            }
+            (Kind::Plain(Opcode::Bor), &[a, b]) => self.sources(x86::or(lane), size, a, b),
+            (Kind::Plain(Opcode::Bxor), &[a, b]) => self.sources(x86::xor(lane), size, a, b),
+            (_, operands) => {
+                x86::xor(lane).sized(size).second(self.register(operands[0])).last(self.lanes_constant(ty, u64::MAX))
+            }
+        }
+    }
+
+    /// One instruction for several operations on up to three values.
+    fn ternary_logic(&mut self, root: Node<'a>, ty: Type) -> Option<Instruction> {
+        let mut leaves: SmallVec<[Value; 4]> = smallvec![];
+        let with = |mut leaves: SmallVec<[Value; 4]>, node: Node| {
+            for operand in node.operands {
+                if !leaves.contains(operand) {
+                    leaves.push(*operand);
+                }
+            }
+            leaves
+        };
+        leaves = with(leaves, root);
+        let mut absorbed = 0;
+        while absorbed < MOST_ABSORBED {
+            let wider = leaves.iter().filter_map(|&leaf| {
+                let others = leaves.iter().copied().filter(|&other| other != leaf).collect();
+                Some(with(others, self.bitwise_definition(leaf)?))
+            });
+            let Some(fewest) = wider.min_by_key(SmallVec::len).filter(|wider| wider.len() <= 3) else { break };
+            (leaves, absorbed) = (fewest, absorbed + 1);
+        }
+        let is_and_not = absorbed == 1 && leaves.len() == 2 && matches!(self.truth_table(root, &leaves), 0x0c | 0x30);
+        if absorbed == 0
+            || (is_and_not && root.operands.iter().any(|&a| operands_of(self.definition(a), Opcode::Bnot).is_some()))
+        {
+            return None;
+        }
+        let (opcode, size) = (x86::ternary_logic(lane_bytes(ty)), length(ty));
+        leaves.sort_by_key(|&leaf| self.eagerness_for_memory(leaf, opcode, size));
+        let last = *leaves.last()?;
+        if leaves.len() < 3 {
+            leaves = smallvec![leaves[0], leaves[0], last];
+        }
+        let instruction = opcode.sized(size).first(self.register(leaves[0])).second(self.register(leaves[1]));
+        let operand = if last == leaves[0] { self.register(last).into() } else { self.operand(last, opcode, size) };
+        Some(instruction.last(operand).immediate(self.truth_table(root, &leaves)))
+    }
+
+    fn bitwise_definition(&self, value: Value) -> Option<Node<'a>> {
+        let node = self.definition(value)?;
+        match node.kind {
+            Kind::Plain(Opcode::Bnot) => Some(node),
+            Kind::Plain(Opcode::Band | Opcode::Bor | Opcode::Bxor) => self.absorbable(value),
+            _ => None,
+        }
+    }
+
+    fn truth_table(&self, node: Node, leaves: &[Value]) -> u8 {
+        let column = |at: usize| match leaves.iter().position(|&leaf| leaf == node.operands[at]) {
+            Some(position) => [0xf0, 0xcc, 0xaa][position],
+            None => self.truth_table(self.definition(node.operands[at]).expect("it was absorbed"), leaves),
+        };
+        match node.kind {
+            Kind::Plain(Opcode::Band) => column(0) & column(1),
+            Kind::Plain(Opcode::Bor) => column(0) | column(1),
+            Kind::Plain(Opcode::Bxor) => column(0) ^ column(1),
+            _ => !column(0),
+        }
+    }
+
+    pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value, ty: Type) -> Instruction {
+        let (lane, size) = (lane_bytes(ty), length(ty));
+        if !self.has_evex {
+            return self.blend_by_lanes(mask, a, b, ty);
+        }
+        let inverse = operands_of(self.definition(mask), Opcode::Bnot).map(|operands| operands[0]);
+        let gain = |a: Value, b: Value| self.is_filled_with(b, 0) || self.maskable(a, b).is_some();
+        let is_comparison = |node: Node| {
+            matches!(node.kind, Kind::Special(Intrinsic::CompareFloats(_) | Intrinsic::CompareIntegers(_)))
+        };
+        let (mask, a, b) = match inverse {
+            Some(inverse) if gain(b, a) || !gain(a, b) => (self.register(inverse), b, a),
+            None if gain(b, a) && !gain(a, b) && self.absorbable(mask).is_some_and(is_comparison) => {
+                let inverse = self.inverse_mask(mask);
+                (self.fresh(Shape::MASK, inverse), b, a)
+            }
+            _ => (self.register(mask), a, b),
+        };
+
+        let zeroes = self.is_filled_with(b, 0);
+        if let Some(node) = self.maskable(a, b) {
+            let mut instruction = self.vector(node, ty);
+            if zeroes {
+                return instruction.zeroing(mask);
+            }
+            let kept = self.register(b);
+            if instruction.inputs[FIRST] == Virtual::NONE {
+                return instruction.first(kept).mask(mask);
+            }
+            let has_it_first = instruction.inputs[FIRST] == kept
+                || [SECOND, LAST]
+                    .into_iter()
+                    .any(|slot| instruction.inputs[slot] == kept && instruction.swap(FIRST, slot));
+            if has_it_first {
+                return instruction.mask(mask);
+            }
+            let computed = self.fresh(self.shape(ty), instruction);
+            return x86::blend_by_mask(lane).sized(size).second(kept).last(computed).mask(mask);
+        }
+        if !zeroes {
+            self.on(x86::blend_by_mask(lane), size, a).second(self.register(b)).mask(mask)
+        } else if self.is_filled_with(a, 0xff) {
+            x86::mask_to_lanes(lane).sized(size).last(mask)
+        } else {
+            self.on(x86::move_masked(lane, false), size, a).zeroing(mask)
+        }
+    }
+
+    /// The definition of `value`, if it becomes one instruction that can itself leave lanes as they are in `kept`.
+    fn maskable(&self, value: Value, kept: Value) -> Option<Node<'a>> {
+        use Opcode::*;
+        let node = self.absorbable(value)?;
+        let has_own_lanes = match node.kind {
+            Kind::Plain(Iadd | Isub | Imul | Smin | Smax | Umin | Umax | Iabs | Ishl | Ushr | Sshr | Rotl) => true,
+            Kind::Plain(Fadd | Fsub | Fmul | Fdiv | Sqrt | Floor | Ceil | Trunc | Nearest) => true,
+            Kind::Plain(Band | Bor | Bxor | Bnot | Fneg | Fabs) => lane_bytes(self.ty(value)) >= 4,
+            Kind::Plain(Fma) => node.operands.contains(&kept) || self.is_filled_with(kept, 0),
+            Kind::Special(Intrinsic::Lesser | Intrinsic::Greater | Intrinsic::Shift(_)) => true,
+            _ => false,
+        };
+        has_own_lanes.then_some(node)
+    }
+
+    fn blend_by_lanes(&mut self, mask: Value, a: Value, b: Value, ty: Type) -> Instruction {
+        let (lane, size) = (lane_bytes(ty), length(ty));
+        if self.is_filled_with(b, 0) {
+            return self.sources(x86::and(lane), size, mask, a);
+        } else if self.is_filled_with(a, 0) {
+            return self.sources(x86::and_not(lane), size, mask, b);
+        } else if self.is_filled_with(a, 0xff) {
+            return self.sources(x86::or(lane), size, mask, b);
+        }
+        // The blend looks at signs alone.
+        let selector = match self.nearby(mask) {
+            Some(Node { kind: Kind::Plain(Opcode::Icmp), operands: &[signed, zero], data })
+                if lane != 2 && self.is_filled_with(zero, 0) && data.cond_code() == Some(IntCC::SignedLessThan) =>
+            {
+                signed
+            }
+            _ => mask,
+        };
+        self.on(x86::blend_by_signs(lane), size, a).second(self.register(b)).mask(self.register(selector))
+    }
+}
