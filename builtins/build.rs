@@ -12,18 +12,23 @@ use std::path::{Path, PathBuf};
 
 use template::Template;
 
+type Sets<'a> = BTreeMap<&'a str, &'a str>;
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=library");
     let mut files = Vec::new();
     find_sources(Path::new("library"), &mut files)?;
     files.sort();
 
+    let sets = without_comments(&fs::read_to_string("library/sets.txt")?);
+    let sets: Sets<'_> = sets.lines().filter_map(|line| line.split_once('=')).collect();
     let mut text = String::new();
     let mut template_starts = vec![0];
     let mut definitions = BTreeMap::<String, Vec<String>>::new();
     for file in files {
         let code = without_comments(&fs::read_to_string(&file)?);
         for source in code.split("\n@").skip(1) {
+            let source = &with_sets_spelt_out(source, &sets);
             let malformed = || format!("{}: malformed template\n@{source}", file.display());
             let template = Template::parse(source).ok_or_else(malformed)?;
             for choice in template.choices(true) {
@@ -67,6 +72,18 @@ fn find_sources(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> 
         }
     }
     Ok(())
+}
+
+fn with_sets_spelt_out(template: &str, sets: &Sets<'_>) -> String {
+    let (header, definition) = template.split_once('\n').unwrap_or_default();
+    let spell = |word: &str| match word.split_once('=') {
+        Some((name, list)) => {
+            let values: Vec<_> = list.split(',').map(|item| sets.get(item).copied().unwrap_or(item)).collect();
+            format!("{name}={}", values.join(","))
+        }
+        None => word.to_owned(),
+    };
+    format!("{}\n{definition}", header.split(' ').map(spell).collect::<Vec<_>>().join(" "))
 }
 
 /// Also drops indentation and empty lines, and joins lines that end in a backslash.

@@ -190,6 +190,7 @@ fn property(type_name: &str, property: &str) -> Option<&'static str> {
         "sign" => ["0x80", "0x8000", "0x80000000u", "0x8000000000000000ul"][size],
         "fraction" => ["", "10", "23", "52"][size],
         "bias" => ["", "15", "127", "1023"][size],
+        "rounder" => ["", "", "0x1.8p23f", "0x1.8p52"][size],
         "f" => ["", "h", "f", ""][size],
         "math" if element == Element::Half => "float",
         "math" => element.name(),

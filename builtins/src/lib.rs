@@ -10,7 +10,7 @@
 //! one function, whose name is the symbol. Beyond the language it uses:
 //!
 //! - other library names, through [`overloads`]; those that start with `__` are helpers;
-//! - file-scope `extern constant T name[];` and `extern local T name[];`, which [`native`] resolves;
+//! - file-scope `extern local T name[];`, which [`native`] resolves;
 //! - the `__builtin_ir_*` functions, one for each IR operation that C cannot spell: see [`Intrinsic`].
 //!
 //! # What is left to the front end

@@ -24,24 +24,6 @@ pub struct Variable<'a> {
 /// A choice of a value for every variable, as the digits of one number. The first variable is the lowest digit.
 pub type Choice = u32;
 
-fn named_set(name: &str) -> Option<&'static [&'static str]> {
-    Some(match name {
-        "SIGNED" => &["char", "short", "int", "long"],
-        "UNSIGNED" => &["uchar", "ushort", "uint", "ulong"],
-        "INTEGERS" => &["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"],
-        "WORDS" => &["int", "uint", "long", "ulong"],
-        "FLOATS" => &["half", "float", "double"],
-        "NUMBERS" => &["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"],
-        "VECTORS" => &["2", "3", "4", "8", "16"],
-        "WIDTHS" => &["", "2", "3", "4", "8", "16"],
-        "WRITABLE" => &["private", "local", "global", "generic"],
-        "READABLE" => &["private", "local", "global", "generic", "constant"],
-        "SHARED" => &["local", "global", "generic"],
-        "ROUNDINGS" => &["", "_rte", "_rtz", "_rtp", "_rtn"],
-        _ => return None,
-    })
-}
-
 impl<'a> Template<'a> {
     /// Takes the text after the `@`.
     pub fn parse(text: &'a str) -> Option<Template<'a>> {
@@ -69,13 +51,7 @@ impl<'a> Template<'a> {
                         template.scalar_parameters |= 1 << (position.parse::<u32>().ok()? - 1);
                     }
                 }
-                (name, list) => {
-                    let mut values = Vec::new();
-                    for item in list.split(',') {
-                        values.extend_from_slice(named_set(item).unwrap_or(&[item]));
-                    }
-                    template.variables.push(Variable { name, values });
-                }
+                (name, list) => template.variables.push(Variable { name, values: list.split(',').collect() }),
             }
         }
         Some(template)
@@ -125,7 +101,8 @@ impl<'a> Template<'a> {
             let mut columns = self.value(name, choice)?.split(':');
             let mut value = columns.next()?;
             if let Some(after_dot) = rest.strip_prefix('.') {
-                let suffix = after_dot.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+                let letters = after_dot.bytes().take_while(u8::is_ascii_lowercase).count();
+                let suffix = after_dot.get(..letters.max(1))?;
                 value = match suffix.parse::<usize>() {
                     Ok(column) => columns.nth(column.checked_sub(2)?)?,
                     Err(_) => property(value, suffix)?,

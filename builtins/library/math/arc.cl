@@ -1,0 +1,44 @@
+// Inverse trigonometric functions, in radians and in half turns.
+
+// `s * (1 + tail)` radians.
+@ T=REALS
+$T __angle($T s, $T tail) { return ir_mad(s, tail, s); }
+
+@ T=REALS
+$T __anglepi($T s, $T tail) { return ir_mad(s, 0.3125f, s * ir_mad(tail, M_1_PI, 0.0058098861837906715378)); }
+
+// The arc sine of `a` up to a half, and beyond that half of its arc cosine.
+@ T=REALS U=ANGLE_UNITS
+$T __small_asin$U($T a) {
+    $T square = ir_select(a > 0.5f, ir_mad(a, -0.5f, 0.5f), a * a);
+    return __angle$U(ir_select(a > 0.5f, ir_sqrt(square), a), square * __asin_series(square));
+}
+
+@ lanewise T=REALS U=ANGLE_UNITS
+$T asin$U($T x) {
+    $T a = ir_fabs(x), angle = __small_asin$U(a);
+    return __flip(ir_select(a > 0.5f, ir_mad(angle, -2, $U.2), angle), as_$T.uint(x));
+}
+
+@ lanewise T=REALS U=ANGLE_UNITS
+$T acos$U($T x) {
+    $T a = ir_fabs(x), angle = __flip(__small_asin$U(a), as_$T.uint(x));
+    return ir_select(a > 0.5f, ir_mad(angle, 2, ir_select(x < 0, ($T)(2 * $U.2), 0)), ($T)$U.2 - angle);
+}
+
+// For `t` from 0 to 1.
+@ T=REALS U=ANGLE_UNITS
+$T __small_atan$U($T t) { return __angle$U(t, t * t * __atan_series(t * t)); }
+
+@ lanewise T=REALS U=ANGLE_UNITS
+$T atan$U($T x) {
+    $T a = ir_fabs(x), angle = __small_atan$U(ir_min(1 / a, a));
+    return __flip(ir_select(a > 1, ($T)$U.2 - angle, angle), as_$T.uint(x));
+}
+
+@ lanewise T=REALS U=ANGLE_UNITS
+$T atan2$U($T y, $T x) {
+    $T a = ir_fabs(x), b = ir_fabs(y), angle = __small_atan$U(ir_min(a, b) / ir_max(b, a));
+    angle = ir_select(a == b, ir_select(a == 0, a, $U.2 / 2), ir_select(b > a, ($T)$U.2 - angle, angle));
+    return __flip(ir_select(as_$T.int(x) < 0, ($T)(2 * $U.2) - angle, angle), as_$T.uint(y));
+}
