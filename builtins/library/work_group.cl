@@ -43,7 +43,7 @@ $T work_group_broadcast($T value, size_t x, size_t y, size_t z) {
 }
 
 // Four running results keep the processor busy. Their order is fixed by the group's size alone.
-@ since=200 F=ARITHMETIC T=WORDS,FLOATS
+@ since=200 F=ARITHMETIC,BITWISE T=WORDS,FLOATS
 $T work_group_reduce_$F($T x) {
     extern local $T __work_group_values[], __work_group_result[];
     local $T *values = __work_group_values;
@@ -65,7 +65,7 @@ $T work_group_reduce_$F($T x) {
     return __work_group_result[0];
 }
 
-@ since=200 F=ARITHMETIC K=inclusive:after,exclusive:before T=WORDS,FLOATS
+@ since=200 F=ARITHMETIC,BITWISE K=inclusive:after,exclusive:before T=WORDS,FLOATS
 $T work_group_scan_$K_$F($T x) {
     extern local $T __work_group_values[];
     __work_group_values[get_local_linear_id()] = x;
@@ -83,6 +83,9 @@ $T work_group_scan_$K_$F($T x) {
     ir_barrier();
     return x;
 }
+
+@ since=200 F=BITWISE K=reduce,scan_inclusive,scan_exclusive
+int work_group_$K_logical_$F(int predicate) { return work_group_$K_$F((int)(predicate != 0)) & 1; }
 
 @ since=200 F=any:1,all:0
 int work_group_$F(int predicate) {
