@@ -79,6 +79,9 @@ ulong __sub_group_reserve_pipe(global void *end, uint count) {
 }
 
 @
+void __commit_pipe(global void *end, ulong reservation) {}
+
+@
 uint __get_pipe_num_packets(global void *end) {
     global ulong *words = (global ulong *)end;
     ulong left = words[16] - ir_min(*(volatile global ulong *)end, words[16]);

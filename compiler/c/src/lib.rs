@@ -82,7 +82,7 @@ fn translate(
     prefix: &str,
 ) -> Result<Compiled, String> {
     let arena = Bump::with_capacity((source.len() * 24).min(1 << 20));
-    let session = Session::new(&arena, options, origin);
+    let session = Session::new(&arena, source, options, origin);
     let directives = if origin == Origin::Application { &options.directives[..] } else { "" };
     let tokens = Preprocessor::new(&session, source, directives, headers);
     let (unit, text) = parse::parse(&session, tokens).map_err(|_| session.log())?;

@@ -1,9 +1,10 @@
 //! What all stages of one build share: the arena, the words, the sources and the diagnostics.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::BuildHasher;
 
 use bumpalo::Bump;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::{Diagnostic, Note, render};
 use crate::options::Warnings;
@@ -34,6 +35,8 @@ pub struct Session<'a> {
     pub origin: Origin,
     pub sources: RefCell<Sources<'a>>,
     pub empty_word: &'a Word<'a>,
+    source: &'a [u8],
+    fingerprint: OnceCell<u64>,
     words: RefCell<FxHashMap<&'a [u8], &'a Word<'a>>>,
     diagnostics: RefCell<Vec<Diagnostic>>,
     errors: Cell<usize>,
@@ -41,13 +44,15 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(arena: &'a Bump, options: &'a Options, origin: Origin) -> Session<'a> {
+    pub fn new(arena: &'a Bump, source: &'a [u8], options: &'a Options, origin: Origin) -> Session<'a> {
         Session {
             arena,
             options,
             origin,
             sources: RefCell::default(),
             empty_word: new_word(arena, b"", None),
+            source,
+            fingerprint: OnceCell::new(),
             words: RefCell::new(FxHashMap::with_capacity_and_hasher(100, Default::default())),
             diagnostics: RefCell::default(),
             errors: Cell::new(0),
@@ -58,6 +63,11 @@ impl<'a> Session<'a> {
     pub fn word(&self, text: &'a [u8]) -> &'a Word<'a> {
         let mut words = self.words.borrow_mut();
         words.entry(text).or_insert_with(|| new_word(self.arena, text, Keyword::of(text, self.options.version)))
+    }
+
+    /// Tells this unit's generated names from another's.
+    pub fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| FxBuildHasher.hash_one((self.source, &self.options.directives)))
     }
 
     #[cold]

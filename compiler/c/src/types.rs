@@ -7,6 +7,7 @@ use cranecl_ir::{ImageAccess, ImageShape, Space};
 
 use crate::source::Span;
 use crate::token::Word;
+use crate::tree::Function;
 
 /// Two types are compatible if they are equal. An enumeration is its underlying integer type.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +22,17 @@ pub enum Type<'a> {
     Image(ImageShape, ImageAccess),
     Sampler,
     Event,
+    /// Its packets, and whether this is the end that writes.
+    Pipe(&'a Qualified<'a>, bool),
+    Handle(Handle),
+}
+
+/// The 64-bit opaque types of OpenCL C 2.0.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handle {
+    Queue,
+    Event,
+    Reservation,
 }
 
 /// In order of conversion rank.
@@ -67,13 +79,22 @@ pub struct Array<'a> {
     pub length: Option<u64>,
 }
 
-/// A struct or a union.
+/// A struct, a union or the captures of a block.
+#[derive(Default)]
 pub struct Record<'a> {
     pub tag: Option<&'a Word<'a>>,
     /// The first typedef of it, by which messages know one that has no tag.
     pub alias: OnceCell<&'a Word<'a>>,
     pub is_union: bool,
     pub layout: OnceCell<Layout<'a>>,
+    pub block: OnceCell<Block<'a>>,
+}
+
+pub struct Block<'a> {
+    pub result: Type<'a>,
+    pub parameters: &'a [Type<'a>],
+    /// None if the type is a declarator's rather than a literal's.
+    pub function: Option<&'a Function<'a>>,
 }
 
 pub struct Layout<'a> {
@@ -202,6 +223,15 @@ impl<'a> Type<'a> {
         matches!(self, Type::Array(_) | Type::Record(_))
     }
 
+    /// Whether a value of it can only be passed on: there is no pointer to it, and no array or member of it.
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Type::Image(..) | Type::Sampler | Type::Pipe(..)) || self.block().is_some()
+    }
+
+    pub fn block(self) -> Option<&'a Block<'a>> {
+        if let Type::Record(record) = self { record.block.get() } else { None }
+    }
+
     pub fn is_complete(self) -> bool {
         match self {
             Type::Void => false,
@@ -218,7 +248,7 @@ impl<'a> Type<'a> {
             Type::Scalar(scalar) | Type::Atomic(scalar) => scalar.bytes().into(),
             Type::Vector(element, lanes) => u64::from(element.bytes()) * u64::from(lanes.next_power_of_two()),
             Type::Sampler => 4,
-            Type::Pointer(_) | Type::Image(..) | Type::Event => 8,
+            Type::Pointer(_) | Type::Image(..) | Type::Event | Type::Pipe(..) | Type::Handle(_) => 8,
             Type::Array(array) => array.element.size() * array.length.unwrap_or(0),
             Type::Record(record) => record.layout.get().map_or(0, |layout| layout.size),
         }
@@ -235,7 +265,7 @@ impl<'a> Type<'a> {
     /// How many types lie within one another, which bounds every recursion over this one.
     pub fn depth(self) -> u32 {
         match self {
-            Type::Pointer(pointee) => pointee.ty.depth() + 1,
+            Type::Pointer(inner) | Type::Pipe(inner, _) => inner.ty.depth() + 1,
             Type::Array(array) => array.element.depth() + 1,
             Type::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
             _ => 0,
@@ -351,6 +381,13 @@ impl PartialEq for Record<'_> {
 
 impl fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Block { result, parameters, .. }) = self.block() {
+            return write!(
+                f,
+                "{result} (^)({})",
+                parameters.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")
+            );
+        }
         match *self {
             Type::Void => f.write_str("void"),
             Type::Scalar(scalar) => f.write_str(scalar.name()),
@@ -378,6 +415,9 @@ impl fmt::Display for Type<'_> {
             Type::Image(shape, ImageAccess::ReadWrite) => write!(f, "read_write {}", image_name(shape)),
             Type::Sampler => f.write_str("sampler_t"),
             Type::Event => f.write_str("event_t"),
+            Type::Pipe(packet, false) => write!(f, "read_only pipe {}", packet.ty),
+            Type::Pipe(packet, true) => write!(f, "write_only pipe {}", packet.ty),
+            Type::Handle(handle) => f.write_str(["queue_t", "clk_event_t", "reserve_id_t"][handle as usize]),
         }
     }
 }

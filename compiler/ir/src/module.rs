@@ -65,6 +65,26 @@ impl Kernel {
     /// Starts the name of a kernel without parameters that one work-item runs before any other kernel of its program.
     pub const INITIALISER_PREFIX: &str = "__initialiser_";
 
+    /// The kernel that runs a block.
+    pub fn of_block(name: Name, captures: ParameterKind, local_pointers: usize, needs_uniform_groups: bool) -> Kernel {
+        let kinds = [captures].into_iter().chain(vec![ParameterKind::Pointer(Space::Local); local_pointers]);
+        let parameter =
+            |kind| Parameter { name: String::new(), type_name: String::new(), kind, qualifiers: Qualifiers::default() };
+        Kernel { parameters: kinds.map(parameter).collect(), needs_uniform_groups, ..Kernel::plain(name) }
+    }
+
+    /// One without parameters or attributes.
+    pub fn plain(name: Name) -> Kernel {
+        Kernel {
+            name,
+            parameters: Vec::new(),
+            required_group_size: None,
+            required_sub_group_size: None,
+            needs_uniform_groups: false,
+            attributes: String::new(),
+        }
+    }
+
     /// Whether the application knows of it.
     pub fn is_public(&self) -> bool {
         !self.name.starts_with(Kernel::BLOCK_PREFIX) && !self.name.starts_with(Kernel::INITIALISER_PREFIX)

@@ -23,7 +23,7 @@ impl<'a> Checker<'a> {
         let reason = match (operand.kind, operand.ty) {
             _ if !operand.is_lvalue => "something that is not an lvalue",
             (Form::Swizzle(..) | Form::Component(..), _) => "a vector's component",
-            (_, Type::Image(..) | Type::Sampler) => "an image or a sampler",
+            (_, ty) if ty.is_opaque() => "an image, a sampler, a pipe or a block",
             _ => return self.take_address(operand, operand.ty.with(operand.qualifiers), span),
         };
         Err(self.error(span, format!("cannot take the address of {reason}")))

@@ -25,6 +25,8 @@ pub enum Callable<'a> {
     /// The last of the program's functions of that name, and the library's.
     Overloads(Option<&'a Function<'a>>, &'static [Overload]),
     Builtin(Builtin),
+    /// A function of pipes or of device-side enqueue.
+    Device,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +59,9 @@ impl<'a> Checker<'a> {
         if own.is_some() || has_overloads {
             return Some(Callable::Overloads(own, if has_overloads { overloads } else { &[] }));
         }
-        Builtin::named(name.as_str(), self.session.origin).map(Callable::Builtin)
+        let is_device = || self.session.options.version >= 200 && super::enqueue::is_device_function(name.as_str());
+        let builtin = Builtin::named(name.as_str(), self.session.origin).map(Callable::Builtin);
+        builtin.or_else(|| is_device().then_some(Callable::Device))
     }
 
     pub fn call(
@@ -71,6 +75,7 @@ impl<'a> Checker<'a> {
         }
         let callee = match callable {
             Callable::Builtin(builtin) => return self.call_builtin(name, builtin, arguments),
+            Callable::Device => return self.call_device_function(name, arguments),
             Callable::Overloads(Some(only), []) if only.previous.is_none() => {
                 self.check_count(name, only.parameters.len(), arguments)?;
                 Callee::Function(only)
@@ -252,7 +257,7 @@ fn rank<'a>(argument: Operand<'a>, parameter: Type<'a>) -> Option<Rank> {
         (_, Type::Pointer(pointee)) => pointer_rank(argument, pointee),
         (from, to) if from == to => Some(Rank::Exact),
         (Type::Pointer(_), Type::BOOL) => Some(Rank::Conversion),
-        (_, Type::Event) if is_null(argument) => Some(Rank::Conversion),
+        (_, Type::Event | Type::Handle(_)) if is_null(argument) => Some(Rank::Conversion),
         (from, Type::Sampler) if from.is_integer() => Some(Rank::Conversion),
         _ => None,
     }

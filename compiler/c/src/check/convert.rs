@@ -85,7 +85,7 @@ impl<'a> Checker<'a> {
             (Type::Scalar(Scalar::Bool), Type::Vector(..)) => return self.cast(operand, to, span),
             (Type::Scalar(_), Type::Scalar(_) | Type::Vector(..)) | (Type::Pointer(_), Type::BOOL) => {}
             _ if from == to => {}
-            (_, Type::Pointer(_) | Type::Event) if is_null(operand) => {}
+            (_, Type::Pointer(_) | Type::Event | Type::Handle(_)) if is_null(operand) => {}
             (_, Type::Sampler) if from.is_integer() => {}
             (Type::Pointer(source), Type::Pointer(target)) => self.check_pointees(source, target, span)?,
             (Type::Pointer(_), _) | (_, Type::Pointer(_)) if from.is_integer() || to.is_integer() => {
@@ -124,6 +124,7 @@ impl<'a> Checker<'a> {
             (_, Type::Void) | (Type::Scalar(_), Type::Scalar(_) | Type::Vector(..)) => {}
             _ if from == to => {}
             (_, Type::Pointer(_) | Type::Event) if is_null(operand) => {}
+            (_, Type::Handle(_)) if is_null(operand) || operand.integer() == Some(-1) => {}
             (Type::Pointer(source), Type::Pointer(target)) => {
                 let (source, target) = (source.qualifiers.space(), target.qualifiers.space());
                 if !encloses(source, target) && !encloses(target, source) && self.session.origin != Origin::Library {

@@ -43,9 +43,9 @@ impl<'a> Checker<'a> {
         if let Type::Array(array) = declared.ty {
             declared = self.pointer_to(array.element.with(declared.qualifiers)).unqualified();
         }
-        let is_handle = matches!(declared.ty, Type::Image(..) | Type::Sampler);
-        if declared.ty == Type::Void {
-            return Err(self.error(span, "a parameter cannot be `void`"));
+        let is_handle = matches!(declared.ty, Type::Image(..) | Type::Sampler | Type::Pipe(..));
+        if declared.ty == Type::Void || declared.ty.block().is_some() {
+            return Err(self.error(span, format!("a parameter cannot be `{}`", declared.ty)));
         } else if declared.qualifiers.space() != Space::Private && !is_handle {
             self.error(span, "a parameter is private; an address space belongs before the `*` of a pointer");
         }
@@ -54,7 +54,7 @@ impl<'a> Checker<'a> {
         self.bind_parameter(variable).map(|()| variable)
     }
 
-    fn bind_parameter(&mut self, variable: &'a Variable<'a>) -> Result<()> {
+    pub fn bind_parameter(&mut self, variable: &'a Variable<'a>) -> Result<()> {
         if variable.name.text.is_empty() {
             Ok(())
         } else {
@@ -73,16 +73,13 @@ impl<'a> Checker<'a> {
 
     fn declare_function(&mut self, declaration: &FunctionDeclaration<'a>) -> Result<&'a Function<'a>> {
         let &FunctionDeclaration { name, span, result, is_overloadable, attributes, .. } = declaration;
-        if matches!(result, Type::Array(_) | Type::Image(..)) {
-            return Err(self.error(span, format!("a function cannot return `{result}`")));
-        }
+        self.check_result(result, span)?;
         if let Some(other) =
             self.local(name.ordinary.get()).filter(|other| !matches!(other.meaning, Meaning::Function(_)))
         {
             return Err(self.conflict(format!("`{name}` is declared twice"), span, other.span));
         }
-        let parameters =
-            self.session.arena.alloc_slice_fill_iter(declaration.parameters.iter().map(|p| p.variable.ty()));
+        let parameters = self.parameter_types(declaration.parameters);
         let mut last = self.overloads_of(name).next();
         let same = self
             .overloads_of(name)
@@ -117,6 +114,32 @@ impl<'a> Checker<'a> {
         Ok(function)
     }
 
+    pub(super) fn parameter_types(&self, parameters: &[Parameter<'a>]) -> &'a [Type<'a>] {
+        self.session.arena.alloc_slice_fill_iter(parameters.iter().map(|parameter| parameter.variable.ty()))
+    }
+
+    fn check_result(&self, result: Type<'a>, span: Span) -> Result<()> {
+        if matches!(result, Type::Array(_)) || (result.is_opaque() && result != Type::Sampler) {
+            return Err(self.error(span, format!("a function cannot return `{result}`")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_complete(&self, function: &Function<'a>, span: Span) -> Result<()> {
+        let mut types = function.parameters.iter().chain([&function.result]);
+        let incomplete = types.find(|ty| **ty != Type::Void && !ty.is_complete());
+        incomplete.map_or(Ok(()), |ty| Err(self.error(span, format!("`{ty}` has no definition here"))))
+    }
+
+    /// The type that a `return` here gives. A block that has none yet takes the one offered.
+    pub fn settle_result(&mut self, offered: Type<'a>, span: Span) -> Result<Type<'a>> {
+        let Some(block) = self.blocks.last_mut() else {
+            return Ok(self.function.map_or(Type::Void, |function| function.result));
+        };
+        let result = *block.result.get_or_insert(offered);
+        self.check_result(result, span).map(|()| result)
+    }
+
     fn symbol(&self, declaration: &FunctionDeclaration<'a>) -> &'a str {
         if !declaration.is_overloadable || declaration.attributes.is_kernel {
             return self.session.arena.alloc_str(&String::from_utf8_lossy(declaration.name.text));
@@ -149,10 +172,7 @@ impl<'a> Checker<'a> {
                 function.span,
             ));
         }
-        let mut types = function.parameters.iter().chain([&function.result]);
-        if let Some(ty) = types.find(|ty| **ty != Type::Void && !ty.is_complete()) {
-            return Err(self.error(declaration.span, format!("`{ty}` has no definition here")));
-        }
+        self.check_complete(function, declaration.span)?;
         if function.attributes.get().is_kernel {
             let kernel = self.describe_kernel(function, declaration);
             self.unit.kernels.push(kernel);

@@ -5,7 +5,7 @@ use cranecl_ir::{self as ir, Kernel, ParameterKind, Space};
 use super::{Checker, FunctionDeclaration, Parameter};
 use crate::lower::register_type;
 use crate::tree::{Function, KernelAttributes};
-use crate::types::{Scalar, Type, image_name};
+use crate::types::{Handle, Scalar, Type, image_name};
 
 impl<'a> Checker<'a> {
     pub(super) fn describe_kernel(&self, function: &Function<'a>, declaration: &FunctionDeclaration<'a>) -> Kernel {
@@ -52,6 +52,8 @@ impl<'a> Checker<'a> {
             }
             Type::Image(shape, access) => ParameterKind::Image(shape, access),
             Type::Sampler => ParameterKind::Sampler,
+            Type::Pipe(_, is_written) => ParameterKind::Pipe { is_written },
+            Type::Handle(Handle::Queue) => ParameterKind::Queue,
             Type::Pointer(_) => {
                 self.error(
                     variable.span,
@@ -76,6 +78,7 @@ impl<'a> Checker<'a> {
 /// As written, but without qualifiers and white space, and with `uint` for `unsigned int`.
 fn type_name<'a>(ty: Type<'a>, spelling: Option<(&str, Type<'a>)>) -> String {
     match (ty, spelling) {
+        (Type::Pipe(packet, _), _) => type_name(packet.ty, spelling),
         (_, Some((name, named))) if named == ty => name.into(),
         (Type::Pointer(pointee), _) => type_name(pointee.ty, spelling) + "*",
         (Type::Image(shape, _), _) => image_name(shape).into(),

@@ -2,17 +2,19 @@
 //! the typed [tree](crate::tree) or an error.
 
 mod access;
+mod block;
 mod builtin;
 mod call;
 mod convert;
 mod data;
+mod enqueue;
 mod function;
 mod kernel;
 mod operator;
 mod scope;
 mod variable;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 pub use builtin::is_compiler_builtin;
 use cranecl_ir::Space;
@@ -43,6 +45,9 @@ pub struct Checker<'a> {
     /// The greatest height of the expressions so far, which a statement expression takes on.
     pub tallest: Cell<u16>,
     unit: Unit<'a>,
+    /// The block literals around this point, the innermost last.
+    blocks: Vec<block::OpenBlock<'a>>,
+    ndrange: OnceCell<Type<'a>>,
     /// What each open scope has bound, the innermost last.
     bindings: Vec<&'a Binding<'a>>,
     depth: u32,
@@ -62,6 +67,8 @@ impl<'a> Checker<'a> {
             calls: Vec::new(),
             tallest: Cell::new(0),
             unit: Unit::default(),
+            blocks: Vec::new(),
+            ndrange: OnceCell::new(),
             bindings: Vec::new(),
             depth: scope::FILE,
             linked: FxHashMap::default(),
@@ -87,7 +94,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn array_of(&self, element: Type<'a>, length: Option<u64>, span: Span) -> Result<Type<'a>> {
-        if !element.is_complete() || matches!(element, Type::Image(..) | Type::Sampler) {
+        if !element.is_complete() || element.is_opaque() {
             return Err(self.error(span, format!("there can be no array of `{element}`")));
         }
         self.check_size(element.size().saturating_mul(length.unwrap_or(0)), span)?;

@@ -186,11 +186,12 @@ impl<'a> Checker<'a> {
         self.convert(holds, if holds.lanes() == 1 { Type::INT } else { Type::Vector(compared.mask(), holds.lanes()) })
     }
 
-    /// The type that two operands of a comparison or of `?:` convert to, if either is a pointer.
+    /// The type that two operands of a comparison or of `?:` convert to, if either is a pointer or a handle.
     fn common_pointer(&self, token: Token<'a>, a: Operand<'a>, b: Operand<'a>) -> Result<Option<Type<'a>>> {
         Ok(Some(match (a.ty, b.ty) {
-            (Type::Pointer(_), _) if is_null(b) => a.ty,
-            (_, Type::Pointer(_)) if is_null(a) => b.ty,
+            (Type::Pointer(_) | Type::Handle(_), _) if is_null(b) => a.ty,
+            (_, Type::Pointer(_) | Type::Handle(_)) if is_null(a) => b.ty,
+            (Type::Handle(_), _) if a.ty == b.ty => a.ty,
             (Type::Pointer(left), Type::Pointer(right)) => {
                 let (outer, inner) = if encloses(left.qualifiers.space(), right.qualifiers.space()) {
                     (left, right)
@@ -324,7 +325,7 @@ impl<'a> Checker<'a> {
             _ if target.qualifiers.is_const => "something that is `const`",
             Type::Array(_) => "an array",
             Type::Atomic(_) => "an atomic variable; use `atomic_store`",
-            Type::Void | Type::Image(..) => "something of this type",
+            Type::Void | Type::Image(..) | Type::Pipe(..) => "something of this type",
             _ if repeats_a_component(target) => "one component twice",
             _ => {
                 target.root().inspect(|variable| variable.is_written.set(true));

@@ -8,7 +8,7 @@ use crate::session::{Reported, Result};
 use crate::source::Span;
 use crate::token::{Token, Word};
 use crate::tree::{Function, Operand, Variable};
-use crate::types::{IMAGE_NAMES, Qualified, Record, Scalar, Type};
+use crate::types::{Handle, IMAGE_NAMES, Qualified, Record, Scalar, Type};
 
 /// The depth of the language's own typedefs, which a program may declare again.
 const PREDECLARED: u32 = 0;
@@ -66,8 +66,11 @@ impl<'a> Checker<'a> {
 
     pub fn lookup(&self, word: &'a Word<'a>) -> Option<Meaning<'a>> {
         if word.ordinary.get().is_none() {
-            let meaning =
-                Meaning::Typedef(predeclared_type(word.as_str(), self.session.options.version)?.unqualified());
+            let ty = match (word.as_str(), self.session.options.version) {
+                ("ndrange_t", 200..) => self.ndrange_type(),
+                (name, version) => predeclared_type(name, version)?,
+            };
+            let meaning = Meaning::Typedef(ty.unqualified());
             let binding = Binding { word, meaning, span: Span::default(), depth: PREDECLARED, shadowed: None };
             word.ordinary.set(Some(self.session.arena.alloc(binding)));
         }
@@ -111,7 +114,7 @@ impl<'a> Checker<'a> {
     pub fn identifier(&mut self, token: Token<'a>) -> Result<Operand<'a>> {
         let Token { word, span, .. } = token;
         match self.lookup(word) {
-            Some(Meaning::Variable(variable)) => self.designate(variable, span),
+            Some(Meaning::Variable(variable)) => self.reach(variable, self.blocks.len(), span),
             Some(Meaning::Enumerator(ty, value)) => Ok(self.integer(ty, value, span)),
             Some(Meaning::Faulty(reported)) => Err(reported),
             Some(Meaning::Typedef(_)) => Err(self.error(span, format!("expected a value, but `{word}` is a type"))),
@@ -128,7 +131,9 @@ impl<'a> Checker<'a> {
         let name = token.word.as_str();
         let exists_later = !cranecl_builtins::overloads(name).is_empty()
             || cranecl_builtins::predefined(name, 300).is_some()
-            || predeclared_type(name, 300).is_some();
+            || predeclared_type(name, 300).is_some()
+            || super::enqueue::is_device_function(name)
+            || matches!(name, "pipe" | "generic" | "ndrange_t");
         let hint = (version < 200 && exists_later).then(|| Note {
             span: Span::default(),
             message: "it needs a later language version: see `-cl-std`".into(),
@@ -151,7 +156,12 @@ pub(super) fn predeclared_type<'a>(name: &str, version: u16) -> Option<Type<'a>>
         "size_t" | "uintptr_t" => Type::SIZE,
         "ptrdiff_t" | "intptr_t" => Type::LONG,
         "cl_mem_fence_flags" => Type::Scalar(Scalar::UInt),
-        "memory_order" | "memory_scope" if version >= 200 => Type::INT,
+        "memory_order" | "memory_scope" | "kernel_enqueue_flags_t" | "clk_profiling_info" if version >= 200 => {
+            Type::INT
+        }
+        "queue_t" if version >= 200 => Type::Handle(Handle::Queue),
+        "clk_event_t" if version >= 200 => Type::Handle(Handle::Event),
+        "reserve_id_t" if version >= 200 => Type::Handle(Handle::Reservation),
         "__int128_t" => Type::Scalar(Scalar::LongLong),
         "__uint128_t" => Type::Scalar(Scalar::ULongLong),
         "sampler_t" => Type::Sampler,

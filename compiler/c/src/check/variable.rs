@@ -30,7 +30,9 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<&'a Variable<'a>> {
         let is_automatic = self.function.is_some() && class == StorageClass::None;
-        if matches!(declared.ty, Type::Void | Type::Image(..)) || (declared.ty == Type::Event && !is_automatic) {
+        if matches!(declared.ty, Type::Void | Type::Image(..) | Type::Pipe(..))
+            || (declared.ty == Type::Event && !is_automatic)
+        {
             return Err(self.error(span, format!("a variable here cannot have the type `{}`", declared.ty)));
         }
         let space = if is_automatic { self.block_space(declared, span) } else { self.static_space(declared, span) };

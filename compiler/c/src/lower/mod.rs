@@ -172,9 +172,9 @@ fn representation(ty: Type<'_>) -> (ir::Type, usize) {
     match ty {
         Type::Scalar(scalar) | Type::Atomic(scalar) => (register_type(scalar), 1 + usize::from(scalar.is_wide())),
         Type::Vector(element, lanes) => (register_type(element), lanes.into()),
-        Type::Pointer(_) | Type::Image(..) => (ir::Type::PTR, 1),
+        Type::Pointer(_) | Type::Image(..) | Type::Pipe(..) => (ir::Type::PTR, 1),
         Type::Sampler => (ir::Type::I32, 1),
-        Type::Event => (ir::Type::I64, 1),
+        Type::Event | Type::Handle(_) => (ir::Type::I64, 1),
         Type::Void | Type::Array(_) | Type::Record(_) => (ir::Type::VOID, 0),
     }
 }

@@ -79,11 +79,14 @@ impl<'a> Parser<'a> {
             return self.check.bind_new(name, Meaning::Typedef(declared), span);
         }
         declared.alignment = attributes.alignment.max(declared.alignment);
-        let variable = if specifiers.is_inferred {
+        let variable = if specifiers.is_inferred || declared.ty.block().is_some() {
             self.expect(Kind::Equal)?;
             let value = self.assignment().and_then(|value| self.check.value(value))?;
-            let variable =
-                self.check.declare_variable(name, Qualified { ty: value.ty, ..declared }, specifiers.class, span)?;
+            declared = match specifiers.is_inferred {
+                true => Qualified { ty: value.ty, ..declared },
+                false => self.check.block_variable_type(declared, value)?,
+            };
+            let variable = self.check.declare_variable(name, declared, specifiers.class, span)?;
             self.check.initialise(variable, value.ty, self.session.arena.alloc([Part { offset: 0, value }]), span)?;
             variable
         } else {

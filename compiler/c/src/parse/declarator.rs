@@ -8,7 +8,7 @@ use super::specifier::Specifiers;
 use crate::check::Parameter;
 use crate::session::Result;
 use crate::source::Span;
-use crate::token::{Keyword, Kind, Word};
+use crate::token::{Keyword, Kind, Token, Word};
 use crate::types::{Qualified, Qualifiers, Type};
 
 pub(super) struct Declarator<'a> {
@@ -25,6 +25,7 @@ pub(super) struct Declarator<'a> {
 #[derive(Clone, Copy)]
 enum Derivation<'a> {
     Pointer(Qualifiers),
+    Block(Qualifiers),
     Array(Option<u64>),
     Function(&'a [Parameter<'a>]),
 }
@@ -74,8 +75,14 @@ impl<'a> Parser<'a> {
             let inner = declarator.declared;
             self.session.check_nesting(inner.ty.depth(), span)?;
             match derivation {
+                Derivation::Block(qualifiers) => {
+                    let parameters = declarator.parameters.take();
+                    let parameters =
+                        parameters.ok_or_else(|| self.session.error(span, "a block needs a list of parameters"))?;
+                    declarator.declared = self.check.block_type(inner.ty, parameters).with(qualifiers);
+                }
                 _ if declarator.parameters.is_some() => return Err(self.session.error(span, NO_FUNCTION_TYPES)),
-                Derivation::Pointer(_) if matches!(inner.ty, Type::Image(..) | Type::Sampler) => {
+                Derivation::Pointer(_) if inner.ty.is_opaque() => {
                     return Err(self.session.error(span, format!("there can be no pointer to `{}`", inner.ty)));
                 }
                 Derivation::Pointer(qualifiers) => declarator.declared = self.check.pointer_to(inner).with(qualifiers),
@@ -86,17 +93,23 @@ impl<'a> Parser<'a> {
         Ok(declarator)
     }
 
-    /// declarator: (`*` qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | `(` parameters `)`)*
+    /// declarator: ((`*` | `^`) qualifier*)* (name | `(` declarator `)`)? (`[` length? `]` | `(` parameters `)`)*
     fn derivations(&mut self, declarator: &mut Declarator<'a>, all: &mut Derivations<'a>, place: Place) -> Result<()> {
         self.attributes(&mut declarator.attributes)?;
-        if self.at(Kind::Star) {
-            let span = self.advance().span;
+        if self.at(Kind::Star) || self.at(Kind::Caret) {
+            let Token { kind, span, .. } = self.advance();
+            if kind == Kind::Caret {
+                self.require_blocks(span)?;
+            }
             let mut qualifiers = Qualifiers::default();
             while self.qualifier(&mut qualifiers)? || self.at(Kind::Keyword(Keyword::Attribute)) {
                 self.attributes(&mut declarator.attributes)?;
             }
             self.nested(|parser| parser.derivations(declarator, all, place))?;
-            all.push((Derivation::Pointer(qualifiers), span));
+            all.push((
+                if kind == Kind::Star { Derivation::Pointer(qualifiers) } else { Derivation::Block(qualifiers) },
+                span,
+            ));
             return Ok(());
         }
         if self.at(Kind::Identifier) && place != Place::TypeName {
@@ -147,7 +160,7 @@ impl<'a> Parser<'a> {
     }
 
     /// parameters: `void`? | specifiers declarator (`,` specifiers declarator)*
-    fn parameters(&mut self, function: &Word<'a>) -> Result<&'a [Parameter<'a>]> {
+    pub(super) fn parameters(&mut self, function: &Word<'a>) -> Result<&'a [Parameter<'a>]> {
         let mut parameters = Vec::new();
         if self.at(Kind::Keyword(Keyword::Void)) && self.peek().kind == Kind::CloseParen {
             self.advance();
@@ -160,7 +173,8 @@ impl<'a> Parser<'a> {
             }
             let specifiers = self.specifiers(Attributes::default())?;
             let Declarator { name, span, declared, .. } = self.object_declarator(&specifiers, Place::Parameter)?;
-            let spelling = specifiers.spelling.map(|spelling| (spelling, specifiers.base.ty));
+            let named = if let Type::Pipe(packet, _) = specifiers.base.ty { packet.ty } else { specifiers.base.ty };
+            let spelling = specifiers.spelling.map(|spelling| (spelling, named));
             parameters.push(Parameter { variable: self.check.parameter(name, declared, span)?, spelling });
             if !self.accept(Kind::Comma) {
                 break;

@@ -198,6 +198,10 @@ impl<'a> Parser<'a> {
                     self.advance();
                     self.check.step(token, operand, true)?
                 }
+                Kind::OpenParen if operand.ty.block().is_some() => {
+                    let arguments = self.arguments()?;
+                    self.check.call_block(operand, &arguments, token.span)?
+                }
                 Kind::OpenParen => {
                     return Err(self.session.error(token.span, format!("`{}` cannot be called", operand.ty)));
                 }
@@ -241,6 +245,7 @@ impl<'a> Parser<'a> {
             }
             Kind::Keyword(Keyword::Selection) => self.generic_selection(),
             Kind::Keyword(Keyword::Asm) => Err(fail("inline assembly is not supported")),
+            Kind::Caret => self.block_literal(),
             Kind::OpenParen => self.group(),
             _ => Err(self.expected("an expression")),
         }

@@ -4,6 +4,7 @@
 //! An error abandons the statement or declaration that it is in, and parsing goes on with the next one.
 
 mod attribute;
+mod block;
 mod declaration;
 mod declarator;
 mod expression;

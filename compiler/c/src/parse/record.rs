@@ -1,7 +1,5 @@
 //! Structs, unions and enumerations, and their layout.
 
-use std::cell::OnceCell;
-
 use rustc_hash::FxHashMap;
 
 use super::Parser;
@@ -34,12 +32,8 @@ impl<'a> Parser<'a> {
                 return Err(self.check.conflict(format!("{tag} is another kind of tag"), tag.span, earlier));
             }
             _ => {
-                let record = &*self.session.arena.alloc(Record {
-                    tag: tag.map(|tag| tag.word),
-                    alias: OnceCell::new(),
-                    is_union,
-                    layout: OnceCell::new(),
-                });
+                let record =
+                    &*self.session.arena.alloc(Record { tag: tag.map(|tag| tag.word), is_union, ..Record::default() });
                 tag.inspect(|tag| self.check.bind(tag.word, Meaning::RecordTag(record), tag.span));
                 record
             }
@@ -97,7 +91,8 @@ impl<'a> Parser<'a> {
             if self.at(Kind::Colon) {
                 return Err(self.session.error(self.token.span, "OpenCL C has no bit-fields"));
             } else if !(declared.ty.is_complete() || is_flexible)
-                || matches!(declared.ty, Type::Image(..) | Type::Sampler | Type::Event)
+                || declared.ty.is_opaque()
+                || declared.ty == Type::Event
             {
                 return Err(self.session.error(span, format!("a member cannot have the type `{}`", declared.ty)));
             } else if declared.qualifiers.space.is_some() {

@@ -58,7 +58,7 @@ impl<'a> Parser<'a> {
             spelling: None,
         };
         let (mut arithmetic, mut named, mut access) = (Arithmetic::default(), None, None);
-        let mut qualifiers = Qualifiers::default();
+        let (mut qualifiers, mut is_pipe) = (Qualifiers::default(), false);
         loop {
             let has_type = named.is_some() || arithmetic.is_started;
             let keyword = match self.token.kind {
@@ -92,6 +92,7 @@ impl<'a> Parser<'a> {
                         Auto | Register | Noreturn | Extension => {}
                         Inline => read.is_inline = true,
                         Kernel => read.attributes.kernel.is_kernel = true,
+                        Pipe => is_pipe = true,
                         ReadOnly => access = Some(ImageAccess::ReadOnly),
                         WriteOnly => access = Some(ImageAccess::WriteOnly),
                         ReadWrite => access = Some(ImageAccess::ReadWrite),
@@ -114,6 +115,12 @@ impl<'a> Parser<'a> {
             }
             None => return Err(self.missing_type()),
         };
+        if is_pipe {
+            if !read.base.ty.is_complete() || read.base.ty.is_opaque() || read.base.ty.size() > u32::MAX.into() {
+                return Err(self.session.error(span, format!("a pipe cannot carry `{}`", read.base.ty)));
+            }
+            read.base = Type::Pipe(self.session.arena.alloc(read.base), false).unqualified();
+        }
         self.qualify(&mut read.base, qualifiers, access, span)?;
         if let Some(size) = read.attributes.vector.take() {
             read.base.ty = self.vector_of(read.base.ty, size, span)?;
@@ -167,7 +174,13 @@ impl<'a> Parser<'a> {
                 return Err(self.session.error(span, "`read_write` images need OpenCL C 2.0: see `-cl-std`"));
             }
             (Type::Image(shape, _), Some(access)) => base.ty = Type::Image(shape, access),
-            (_, Some(_)) => return Err(self.session.error(span, "only an image can have an access qualifier")),
+            (Type::Pipe(..), Some(ImageAccess::ReadWrite)) => {
+                return Err(self.session.error(span, "a pipe is either `read_only` or `write_only`"));
+            }
+            (Type::Pipe(packet, _), Some(access)) => base.ty = Type::Pipe(packet, access == ImageAccess::WriteOnly),
+            (_, Some(_)) => {
+                return Err(self.session.error(span, "only an image or a pipe can have an access qualifier"));
+            }
             (_, None) => {}
         }
         Ok(())

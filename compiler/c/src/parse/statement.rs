@@ -236,8 +236,9 @@ impl<'a> Parser<'a> {
     }
 
     fn returned(&mut self, span: Span) -> Result<Option<Operand<'a>>> {
-        let result = self.check.function.map_or(Type::Void, |function| function.result);
         let value = if self.at(Kind::Semicolon) { None } else { Some(self.expression()?) };
+        let value = value.map(|value| self.check.value(value)).transpose()?;
+        let result = self.check.settle_result(value.map_or(Type::Void, |value| value.ty), span)?;
         match (value, result) {
             (None, Type::Void) => Ok(None),
             (None, _) => Err(self.session.error(span, format!("this function must return `{result}`"))),

@@ -90,7 +90,10 @@ impl<'a> Preprocessor<'a> {
             "__INT_MAX__" => "2147483647",
             _ if name.starts_with("cl_") && EXTENSIONS.iter().any(|extension| extension.name == name) => "1",
             _ if name.starts_with("__opencl_c_") && options.version >= 200 && FEATURES.contains(&name) => "1",
-            _ => return cranecl_builtins::predefined(name, options.version),
+            _ => {
+                let of_enqueue = || enqueue_constant(name).filter(|_| options.version >= 200);
+                return cranecl_builtins::predefined(name, options.version).or_else(of_enqueue);
+            }
         })
     }
 
@@ -154,6 +157,27 @@ impl<'a> Preprocessor<'a> {
             _ => Err(self.session.error(name.span, "`_Pragma` takes one string")),
         }
     }
+}
+
+fn enqueue_constant(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "CLK_SUCCESS" | "CLK_ENQUEUE_FLAGS_NO_WAIT" | "CL_COMPLETE" => "0",
+        "CLK_ENQUEUE_FLAGS_WAIT_KERNEL" | "CLK_PROFILING_COMMAND_EXEC_TIME" | "CL_RUNNING" => "1",
+        "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP" | "CL_SUBMITTED" => "2",
+        "CL_QUEUED" | "MAX_WORK_DIM" => "3",
+        "CLK_OUT_OF_RESOURCES" => "(-5)",
+        "CLK_INVALID_ARG_SIZE" => "(-51)",
+        "CLK_INVALID_EVENT_WAIT_LIST" => "(-57)",
+        "CLK_EVENT_ALLOCATION_FAILURE" => "(-100)",
+        "CLK_ENQUEUE_FAILURE" => "(-101)",
+        "CLK_INVALID_QUEUE" => "(-102)",
+        "CLK_INVALID_NDRANGE" => "(-160)",
+        "CLK_DEVICE_QUEUE_FULL" => "(-161)",
+        "CLK_NULL_QUEUE" => "((queue_t)0)",
+        "CLK_NULL_EVENT" => "((clk_event_t)0)",
+        "CLK_NULL_RESERVE_ID" => "((reserve_id_t)-1)",
+        _ => return None,
+    })
 }
 
 const KERNEL_EXEC: &str =
