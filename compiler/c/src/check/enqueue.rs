@@ -207,7 +207,6 @@ impl<'a> Checker<'a> {
 
     fn address_of_copy(&mut self, value: Operand<'a>) -> Result<Operand<'a>> {
         let (copy, _) = self.remembered(value)?;
-        let address = self.address_of(copy, value.span)?;
-        self.cast(address, self.pointer_to(Type::Void.unqualified()), value.span)
+        self.take_address(copy, Type::Void.unqualified(), value.span)
     }
 }
