@@ -228,4 +228,26 @@ impl Statement {
             }
         }
     }
+
+    /// Replaces the values that [`Statement::visit_uses`] visits.
+    pub fn map_uses(&mut self, function: &mut Function, mut map: impl FnMut(Value) -> Value) {
+        let mut update = |value: &mut Value| *value = map(*value);
+        match self {
+            Statement::Instruction(value) => function.replace(*value, function.op(*value).map_operands(map)),
+            Statement::If(branch) => {
+                update(&mut branch.condition);
+                branch.then.yields.iter_mut().chain(&mut branch.otherwise.yields).for_each(update);
+            }
+            Statement::Loop(cycle) => {
+                update(&mut cycle.repeat);
+                cycle.initial.iter_mut().chain(&mut cycle.next).chain(&mut cycle.exits).for_each(update);
+            }
+            Statement::Call(call) => {
+                if let Callee::Native(address) = &mut call.callee {
+                    update(address);
+                }
+                call.arguments.iter_mut().for_each(update);
+            }
+        }
+    }
 }

@@ -1,0 +1,254 @@
+//! Copies a loop: unrolled, unrolled in part, or as a loop with facts about its counters.
+
+use cranecl_ir::{Binary, Compare, Function, Loop, Op, Scalar, Statement, Type, Unroll, Value};
+
+use super::trips::{Forecast, Trips, step_of};
+use super::{Frame, Rewriter};
+use crate::{Facts, Objects, root_of};
+
+/// How many instructions a loop may become, by what unrolling it gains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Unrolling {
+    /// Nothing but the loop's overhead.
+    pub plain: u32,
+    /// Constants from tables or from a counter that is shifted, or the source asks for it.
+    pub folding: u32,
+    /// A private array can live in registers.
+    pub private_array: u32,
+    /// For the body of an innermost loop that stays a loop.
+    pub partial: u32,
+}
+
+impl Unrolling {
+    pub const NONE: Unrolling = Unrolling { plain: 0, folding: 0, private_array: 0, partial: 0 };
+    const MAX_PARTIAL_COPIES: u64 = 16;
+}
+
+/// What a loop's body comes to, once the loops in it are unrolled.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    size: u64,
+    indexes_private_array: bool,
+    indexes_table: bool,
+    keeps_loop: bool,
+    synchronises: bool,
+}
+
+impl Rewriter<'_> {
+    pub(super) fn cycle(&mut self, frame: &mut Frame, cycle: &Loop) -> Result<Vec<Value>, String> {
+        let mut forecast = Forecast::new(cycle);
+        let trips = self.trips(frame, &mut forecast, cycle);
+        let mut values = self.values(frame, &cycle.initial);
+        let Some(mut count) = trips.exact else { return self.rolled(frame, &forecast, cycle, values, &trips, None) };
+        let contents = self.contents(frame, &mut forecast, &cycle.body);
+        if !self.unrolls(cycle, &trips, contents) {
+            let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
+            let room = if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
+            let copies = 1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(count / 2).max(1).ilog2();
+            values = self.rolled(frame, &forecast, cycle, values, &trips, Some((count / copies, copies)))?;
+            let exits = values.split_off(cycle.carried.len());
+            count %= copies;
+            if count == 0 {
+                return Ok(exits);
+            }
+        }
+        for _ in 0..count {
+            values = self.round(frame, cycle, &values)?;
+        }
+        Ok(self.values(frame, &cycle.exits))
+    }
+
+    /// Gives the next values.
+    fn round(&mut self, frame: &mut Frame, cycle: &Loop, carried: &[Value]) -> Result<Vec<Value>, String> {
+        frame.bind(&cycle.carried, carried);
+        self.statements(frame, &cycle.body)?;
+        Ok(self.values(frame, &cycle.next))
+    }
+
+    /// With a known number of rounds, and of copies of the body in each, the results start with the next values.
+    fn rolled(
+        &mut self,
+        frame: &mut Frame,
+        forecast: &Forecast,
+        cycle: &Loop,
+        initial: Vec<Value>,
+        trips: &Trips,
+        counted: Option<(u64, u64)>,
+    ) -> Result<Vec<Value>, String> {
+        let source = frame.source;
+        let forms: Vec<Form> = (0..initial.len()).map(|index| Form::of(source, cycle, index, trips)).collect();
+        let mut starts: Vec<Value> = forms.iter().zip(&initial).map(|(form, &it)| self.start(*form, it)).collect();
+        starts.push(self.builder.int(Type::I64, 0));
+        let mut carried = self.builder.open_loop(starts, Objects::written_in(source, &cycle.body));
+        let round = carried.pop().expect("the round's number is carried");
+        let (rounds, copies) = counted.unwrap_or((0, 1));
+        let mut values = Vec::new();
+        for (index, form) in forms.iter().enumerate() {
+            let mut facts = trips.facts[index];
+            let step = step_of(source, cycle, index).filter(|&step| !forecast.is_inner(step));
+            if let (Form::Same | Form::Narrowed, Some(step)) = (form, step) {
+                let step = self.value(frame, step);
+                let zeros = u32::from(self.builder.facts(step).zeros) + copies.ilog2();
+                facts = facts.with_zeros(zeros.min(self.builder.facts(initial[index]).zeros.into()));
+            }
+            if source.ty(cycle.carried[index]).is_int() {
+                self.builder.promise(carried[index], facts);
+            }
+            values.push(self.expand(*form, initial[index], carried[index]));
+        }
+        let first = values.clone();
+        for _ in 0..copies {
+            values = self.round(frame, cycle, &values)?;
+        }
+        let mut next: Vec<Value> =
+            (0..forms.len()).map(|it| self.shrink(forms[it], carried[it], first[it], values[it])).collect();
+        self.builder.promise(round, Facts::between(0, rounds.wrapping_sub(1).min(i64::MAX as u64 - 1) as i64));
+        let next_round = self.builder.binary_with(Binary::Add, round, 1);
+        next.push(next_round);
+        let (repeat, mut exits) = match counted {
+            Some(_) => (self.last_round_test(&carried, &next, &initial, next_round, rounds), values),
+            None => (self.value(frame, cycle.repeat), Vec::new()),
+        };
+        exits.extend(self.values(frame, &cycle.exits));
+        Ok(self.builder.finish_loop(repeat, next, &exits, cycle.unroll))
+    }
+
+    /// Tests a counter of the loop's own if it has one that is the same for all work-items.
+    fn last_round_test(&mut self, carried: &[Value], next: &[Value], initial: &[Value], round: Value, rounds: u64) -> Value {
+        let own = (0..carried.len()).find_map(|index| {
+            let (base, step) = self.builder.split_addend(next[index]);
+            let end = self.builder.as_int(initial[index])?.checked_add(step.checked_mul(rounds.try_into().ok()?)?)?;
+            let fits = Facts::exactly(end).fits(self.builder.ty(base));
+            (base == carried[index] && step > 0 && fits).then_some((next[index], end))
+        });
+        let (counter, end) = own.unwrap_or((round, rounds as i64));
+        self.builder.compare_with(Compare::SLt, counter, end)
+    }
+
+    fn start(&mut self, form: Form, initial: Value) -> Value {
+        match form {
+            Form::Same | Form::Unchanged => initial,
+            Form::Narrowed => self.builder.resize(cranecl_ir::Cast::Truncate, initial, Scalar::I32),
+            Form::Offset => self.builder.int(Type::I64, 0),
+        }
+    }
+
+    fn expand(&mut self, form: Form, initial: Value, carried: Value) -> Value {
+        match form {
+            Form::Same => carried,
+            Form::Unchanged => initial,
+            Form::Narrowed => self.builder.resize(cranecl_ir::Cast::SignExtend, carried, Scalar::I64),
+            Form::Offset => self.builder.ptr_add(initial, carried),
+        }
+    }
+
+    /// `first` is what `carried` expanded to.
+    fn shrink(&mut self, form: Form, carried: Value, first: Value, next: Value) -> Value {
+        match form {
+            Form::Same | Form::Narrowed => self.start(form, next),
+            Form::Unchanged => carried,
+            Form::Offset => {
+                let ((first, before), (mut next, after)) = (self.builder.place_of(first), self.builder.place_of(next));
+                let mut offset = self.builder.binary_with(Binary::Add, carried, after.wrapping_sub(before));
+                while let (Op::PtrAdd(base, bytes), true) = (self.builder.op(next), next != first) {
+                    (next, offset) = (base, self.builder.binary(Binary::Add, offset, bytes));
+                }
+                offset
+            }
+        }
+    }
+
+    fn unrolls(&self, cycle: &Loop, trips: &Trips, contents: Contents) -> bool {
+        let limits = self.environment.unrolling();
+        let limit = match cycle.unroll {
+            _ if contents.indexes_private_array => limits.private_array,
+            Unroll::Unwanted => 0,
+            Unroll::Wanted => limits.folding,
+            _ if contents.indexes_table && !contents.keeps_loop || trips.is_geometric => limits.folding,
+            _ if contents.keeps_loop || contents.synchronises => limits.plain / 8,
+            Unroll::Unspecified => limits.plain,
+        };
+        trips.exact.is_some_and(|count| count == 1 || count.saturating_mul(contents.size.max(1)) <= limit.into())
+    }
+
+    fn contents(&mut self, frame: &mut Frame, forecast: &mut Forecast, statements: &[Statement]) -> Contents {
+        let (source, mut all) = (frame.source, Contents::default());
+        let mut add = |part: Contents| {
+            all.size = all.size.saturating_add(part.size);
+            all.indexes_private_array |= part.indexes_private_array;
+            all.indexes_table |= part.indexes_table;
+            all.keeps_loop |= part.keeps_loop;
+            all.synchronises |= part.synchronises;
+        };
+        for statement in statements {
+            match statement {
+                Statement::Instruction(value) => add(instruction_contents(source, forecast, *value)),
+                Statement::Call(_) => add(Contents { size: 20, synchronises: true, ..Contents::default() }),
+                Statement::If(branch) => {
+                    add(self.contents(frame, forecast, &branch.then.body));
+                    add(self.contents(frame, forecast, &branch.otherwise.body));
+                }
+                Statement::Loop(cycle) => {
+                    let (trips, inner) = (self.trips(frame, forecast, cycle), self.contents(frame, forecast, &cycle.body));
+                    add(match trips.exact.filter(|_| self.unrolls(cycle, &trips, inner)) {
+                        Some(count) => Contents { size: inner.size.saturating_mul(count), ..inner },
+                        // Its bounds may be the outer counter, and then it is unrolled after all.
+                        None => Contents { size: inner.size.saturating_mul(4), keeps_loop: true, ..inner },
+                    });
+                }
+            }
+        }
+        all
+    }
+}
+
+fn instruction_contents(function: &Function, forecast: &Forecast, value: Value) -> Contents {
+    let op = function.op(value);
+    let root = match op {
+        Op::Load { address, .. } | Op::Store { address, .. } if follows_counters(function, forecast, address, 8) => {
+            Some(function.op(root_of(function, address))).filter(|_| forecast.is_inner(address))
+        }
+        _ => None,
+    };
+    Contents {
+        size: 1,
+        indexes_private_array: matches!(root, Some(Op::Slot(_))),
+        indexes_table: matches!(root, Some(Op::Address(_)))
+            && matches!(op, Op::Load { access, .. } if access.space == cranecl_ir::Space::Constant),
+        keeps_loop: false,
+        synchronises: matches!(op, Op::Barrier | Op::Atomic { .. } | Op::CompareExchange { .. }),
+    }
+}
+
+/// Whether what changes of a value from round to round comes from carried values alone, and not from memory.
+fn follows_counters(function: &Function, forecast: &Forecast, value: Value, depth: u32) -> bool {
+    let op = function.op(value);
+    !forecast.is_inner(value)
+        || op == Op::Bound
+        || matches!(op, Op::Load { access, .. } if access.space == cranecl_ir::Space::Constant)
+        || op.is_pure() && depth > 0 && op.operands().iter().all(|&it| follows_counters(function, forecast, it, depth - 1))
+}
+
+/// How a value is carried.
+#[derive(Clone, Copy)]
+enum Form {
+    Same,
+    /// It is its own next value.
+    Unchanged,
+    /// An `I64` that fits an `I32`, and so half as many registers.
+    Narrowed,
+    /// A pointer that is only added to, as its distance from where it started. Its object then stays known.
+    Offset,
+}
+
+impl Form {
+    fn of(function: &Function, cycle: &Loop, index: usize, trips: &Trips) -> Form {
+        let (carried, next) = (cycle.carried[index], cycle.next[index]);
+        match function.ty(carried).scalar {
+            _ if next == carried || next == cycle.initial[index] => Form::Unchanged,
+            Scalar::Ptr if root_of(function, next) == carried => Form::Offset,
+            Scalar::I64 if trips.facts[index].fits(Type::I32) => Form::Narrowed,
+            _ => Form::Same,
+        }
+    }
+}
