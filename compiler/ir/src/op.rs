@@ -92,6 +92,10 @@ pub enum Op {
 
     /// Waits for the whole work-group, and makes its writes visible within it.
     Barrier,
+    /// A barrier that yields whether the `Bool` operand is true for any work-item of the group.
+    Vote(Value),
+    /// Makes the sub-group's writes visible within it.
+    SubGroupBarrier,
     /// An `I32` with a bit set for each active work-item of the sub-group whose `Bool` operand is true.
     Ballot(Value),
     /// The first operand as the sub-group's work-item with the given `I32` number has it.
@@ -326,7 +330,9 @@ impl Op {
         match self {
             Op::Load { access, .. } | Op::Gather { access, .. } => access.volatile,
             Op::Store { .. } | Op::Scatter { .. } | Op::Prefetch(_) | Op::Atomic { .. } => true,
-            Op::CompareExchange { .. } | Op::Fence | Op::Clock | Op::Barrier => true,
+            Op::CompareExchange { .. } | Op::Fence | Op::Clock | Op::Barrier | Op::Vote(_) | Op::SubGroupBarrier => {
+                true
+            }
             _ => false,
         }
     }
@@ -351,7 +357,7 @@ impl Op {
     pub fn map_operands(self, mut f: impl FnMut(Value) -> Value) -> Op {
         match self {
             Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Bound | Op::Slot(_) | Op::Address(_) => self,
-            Op::Query(_) | Op::Fence | Op::Clock | Op::Barrier => self,
+            Op::Query(_) | Op::Fence | Op::Clock | Op::Barrier | Op::SubGroupBarrier => self,
             Op::Unary(op, a) => Op::Unary(op, f(a)),
             Op::Binary(op, a, b) => Op::Binary(op, f(a), f(b)),
             Op::Compare(op, a, b) => Op::Compare(op, f(a), f(b)),
@@ -376,6 +382,7 @@ impl Op {
             Op::CompareExchange { address, expected, desired, space } => {
                 Op::CompareExchange { address: f(address), expected: f(expected), desired: f(desired), space }
             }
+            Op::Vote(a) => Op::Vote(f(a)),
             Op::Ballot(a) => Op::Ballot(f(a)),
             Op::Exchange(a, lane) => Op::Exchange(f(a), f(lane)),
             Op::Splat(a) => Op::Splat(f(a)),

@@ -166,7 +166,8 @@ fn is_well_typed(function: &Function, value: Value) -> bool {
         Op::CompareExchange { address, expected, desired, .. } => {
             is_word && ty(address) == Type::PTR && ty(expected) == result && ty(desired) == result
         }
-        Op::Fence | Op::Barrier => result == Type::VOID,
+        Op::Fence | Op::Barrier | Op::SubGroupBarrier => result == Type::VOID,
+        Op::Vote(a) => result == Type::BOOL && ty(a) == Type::BOOL,
         Op::Clock => result == Type::I64,
         Op::Ballot(a) => result == Type::I32 && ty(a) == Type::BOOL,
         Op::Exchange(a, lane) => ty(a) == result && ty(lane) == Type::I32,

@@ -37,7 +37,12 @@ pub struct Builder {
     /// When each gather ran.
     gathers: FxHashMap<Value, u32>,
     overwritten: FxHashSet<Value>,
+    /// Counts calls, effects and reads of memory that can change.
+    impurities: u32,
 }
+
+/// An arm that is set aside while the other one is built.
+pub struct SuspendedArm(Region);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct RegionId {
@@ -76,6 +81,7 @@ impl Builder {
             memory: Memory::new(),
             gathers: FxHashMap::default(),
             overwritten: FxHashSet::default(),
+            impurities: 0,
         }
     }
 
@@ -158,6 +164,7 @@ impl Builder {
 
     fn emit_ordered(&mut self, op: Op, ty: Type) -> Value {
         let Some(op) = self.without_constant_mask(op) else { return self.undef(ty) };
+        self.impurities += u32::from(!matches!(op, Op::Load { access, .. } if Objects::of(access) == Objects::NONE));
         match op {
             Op::Load { address, mask, access } if !access.volatile => self.emit_load(op, ty, address, mask, access),
             Op::Store { address, value, mask, access } if !access.volatile => {
@@ -272,17 +279,59 @@ impl Builder {
         value
     }
 
-    fn current_region(&self) -> RegionId {
+    pub(crate) fn impurities(&self) -> u32 {
+        self.impurities
+    }
+
+    pub(crate) fn current_region(&self) -> RegionId {
         self.regions[self.regions.len() - 1].id
     }
 
-    fn is_open(&self, region: RegionId) -> bool {
+    pub(crate) fn is_open(&self, region: RegionId) -> bool {
         self.regions.get(region.depth as usize).is_some_and(|open| open.id == region)
     }
 
+    /// Puts a branch, a loop or a call in its place, which may lie outside the loops around it.
     fn append(&mut self, statement: Statement) {
-        let depth = self.regions.len() - 1;
+        let mut depth = self.regions.len() - 1;
+        if self.regions[depth].cycle.is_some()
+            && let Some((least, reads)) = self.needs_of(std::slice::from_ref(&statement))
+        {
+            while depth > least && self.regions[depth].cycle.as_ref().is_some_and(|it| !it.writes.meets(reads)) {
+                depth -= 1;
+            }
+        }
+        statement.results().iter().for_each(|&result| self.homes[result] = self.regions[depth].id);
         self.regions[depth].body.push(statement);
+    }
+
+    /// The depth of the deepest open region that closed statements use, and what they read. `None` if they must stay.
+    fn needs_of(&self, statements: &[Statement]) -> Option<(usize, Objects)> {
+        let (mut depth, mut reads) = (0, Objects::NONE);
+        for statement in statements {
+            statement.visit_uses(&self.function, |value| {
+                depth = depth.max(if self.is_visible(value) { self.depth(value) as usize } else { 0 });
+            });
+            let nested: [&[Statement]; 2] = match statement {
+                _ if depth == self.regions.len() - 1 => return None,
+                Statement::Instruction(value) => match self.op(*value) {
+                    op if op.is_pure() => continue,
+                    Op::Load { access, .. } | Op::Gather { access, .. } if !access.volatile => {
+                        reads |= Objects::of(access);
+                        continue;
+                    }
+                    _ => return None,
+                },
+                Statement::If(branch) => [&branch.then.body, &branch.otherwise.body],
+                Statement::Loop(cycle) => [&cycle.body, &[]],
+                Statement::Call(_) => return None,
+            };
+            for body in nested {
+                let (inner_depth, inner_reads) = self.needs_of(body)?;
+                (depth, reads) = (depth.max(inner_depth), reads | inner_reads);
+            }
+        }
+        Some((depth, reads))
     }
 
     fn open_region(&mut self, cycle: Option<OpenLoop>) {
@@ -332,6 +381,15 @@ impl Builder {
     fn under_open_arms(&mut self, value: Value) -> Value {
         let truth = (self.ty(value) == Type::BOOL).then(|| self.truth(value)).flatten();
         truth.map_or(value, |truth| self.constant(Type::BOOL, truth.into()))
+    }
+
+    pub fn suspend_arm(&mut self) -> SuspendedArm {
+        SuspendedArm(self.close_region())
+    }
+
+    /// Only pure instructions may be added to it now.
+    pub fn resume_arm(&mut self, arm: SuspendedArm) {
+        self.regions.push(arm.0);
     }
 
     pub fn close_arm(&mut self, yields: Vec<Value>) -> Arm {
@@ -404,6 +462,7 @@ impl Builder {
 
     pub fn call(&mut self, callee: Callee, arguments: Vec<Value>, results: &[Type]) -> Vec<Value> {
         self.memory.clobber(Objects::ALL);
+        self.impurities += 1;
         let results: Vec<Value> = results.iter().map(|&ty| self.bind(ty)).collect();
         self.append(Statement::Call(Box::new(Call { callee, arguments, results: results.clone() })));
         results

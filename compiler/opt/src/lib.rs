@@ -14,7 +14,7 @@ mod promote;
 mod prune;
 mod rewrite;
 
-pub use builder::{Builder, Level};
+pub use builder::{Builder, Level, SuspendedArm};
 pub use evaluate::evaluate;
 pub use facts::{Facts, FactsTable};
 pub use linear::{Linear, root_of};

@@ -36,7 +36,7 @@ impl Objects {
             Op::Load { access, .. } | Op::Gather { access, .. } if !access.volatile => Objects::NONE,
             Op::Store { access, .. } | Op::Scatter { access, .. } if !access.volatile => Objects::of(access),
             Op::Prefetch(_) | Op::Clock => Objects::NONE,
-            Op::Barrier | Op::Fence => Objects(!Objects::PRIVATE.0),
+            Op::Barrier | Op::Vote(_) | Op::SubGroupBarrier | Op::Fence => Objects(!Objects::PRIVATE.0),
             _ if op.has_effect() => Objects::ALL,
             _ => Objects::NONE,
         }

@@ -52,7 +52,8 @@ impl Builder {
         let is_exact = |addend| Facts::never_wraps(Binary::Add, self.ty(x), self.facts(x), Facts::exactly(addend));
         let is_decided = matches!(op, Compare::Eq | Compare::Ne)
             || matches!(op, Compare::SLt | Compare::SLe) && is_exact(first) && is_exact(second);
-        let holds = (x == y && is_decided).then(|| Facts::compare(op, Facts::exactly(first), Facts::exactly(second)))?;
+        let holds =
+            (x == y && is_decided).then(|| Facts::compare(op, Facts::exactly(first), Facts::exactly(second)))?;
         Some(self.constant(ty, holds?.into()))
     }
 

@@ -18,8 +18,12 @@ impl Builder {
         Some(match (op, self.op(a), self.op(b)) {
             (Sub | Xor, ..) if a == b => self.int(ty, 0),
             (And | Or | SMin | SMax | UMin | UMax, ..) if a == b => a,
-            (SMin | UMin, ..) if is_ordered && (x.max <= y.min || y.max <= x.min) => [b, a][usize::from(x.max <= y.min)],
-            (SMax | UMax, ..) if is_ordered && (x.max <= y.min || y.max <= x.min) => [a, b][usize::from(x.max <= y.min)],
+            (SMin | UMin, ..) if is_ordered && (x.max <= y.min || y.max <= x.min) => {
+                [b, a][usize::from(x.max <= y.min)]
+            }
+            (SMax | UMax, ..) if is_ordered && (x.max <= y.min || y.max <= x.min) => {
+                [a, b][usize::from(x.max <= y.min)]
+            }
             (Sub, Op::Const(0), _) => self.unary(Unary::Neg, b),
             (Sub, Op::Binary(Add, p, q), _) if p == b || q == b => [p, q][usize::from(p == b)],
             (Add, Op::Binary(Sub, p, q), _) if q == b => p,

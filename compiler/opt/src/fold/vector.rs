@@ -39,7 +39,8 @@ impl Builder {
         for source in sources(&picks) {
             let inner = self.op(source);
             if matches!(inner, Op::Shuffle(a, ..) if self.ty(a) == self.ty(source)) {
-                let through = |&pick: &Pick| pick.and_then(|it| if it.0 == source { self.pick(inner, it.1) } else { pick });
+                let through =
+                    |&pick: &Pick| pick.and_then(|it| if it.0 == source { self.pick(inner, it.1) } else { pick });
                 let deeper: SmallVec<[Pick; 16]> = picks.iter().map(through).collect();
                 if sources(&deeper).len() <= 2 {
                     picks = deeper;
@@ -61,7 +62,8 @@ impl Builder {
             return Some(a);
         }
         let second = u64::from(self.ty(a).lanes);
-        let number = |pick: &Pick| pick.map_or(Op::ANY_LANE, |(source, lane)| lane + if source == a { 0 } else { second });
+        let number =
+            |pick: &Pick| pick.map_or(Op::ANY_LANE, |(source, lane)| lane + if source == a { 0 } else { second });
         let numbers: SmallVec<[u64; 16]> = picks.iter().map(number).collect();
         let simpler = Op::Shuffle(a, b, self.function.add_lanes(&numbers));
         (simpler != op).then(|| self.emit(simpler, ty))

@@ -43,7 +43,8 @@ impl Rewriter<'_> {
         let contents = self.contents(frame, &mut forecast, &cycle.body);
         if !self.unrolls(cycle, &trips, contents) {
             let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
-            let room = if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
+            let room =
+                if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
             let copies = 1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(count / 2).max(1).ilog2();
             values = self.rolled(frame, &forecast, cycle, values, &trips, Some((count / copies, copies)))?;
             let exits = values.split_off(cycle.carried.len());
@@ -114,7 +115,14 @@ impl Rewriter<'_> {
     }
 
     /// Tests a counter of the loop's own if it has one that is the same for all work-items.
-    fn last_round_test(&mut self, carried: &[Value], next: &[Value], initial: &[Value], round: Value, rounds: u64) -> Value {
+    fn last_round_test(
+        &mut self,
+        carried: &[Value],
+        next: &[Value],
+        initial: &[Value],
+        round: Value,
+        rounds: u64,
+    ) -> Value {
         let own = (0..carried.len()).find_map(|index| {
             let (base, step) = self.builder.split_addend(next[index]);
             let end = self.builder.as_int(initial[index])?.checked_add(step.checked_mul(rounds.try_into().ok()?)?)?;
@@ -189,7 +197,8 @@ impl Rewriter<'_> {
                     add(self.contents(frame, forecast, &branch.otherwise.body));
                 }
                 Statement::Loop(cycle) => {
-                    let (trips, inner) = (self.trips(frame, forecast, cycle), self.contents(frame, forecast, &cycle.body));
+                    let (trips, inner) =
+                        (self.trips(frame, forecast, cycle), self.contents(frame, forecast, &cycle.body));
                     add(match trips.exact.filter(|_| self.unrolls(cycle, &trips, inner)) {
                         Some(count) => Contents { size: inner.size.saturating_mul(count), ..inner },
                         // Its bounds may be the outer counter, and then it is unrolled after all.
@@ -226,7 +235,9 @@ fn follows_counters(function: &Function, forecast: &Forecast, value: Value, dept
     !forecast.is_inner(value)
         || op == Op::Bound
         || matches!(op, Op::Load { access, .. } if access.space == cranecl_ir::Space::Constant)
-        || op.is_pure() && depth > 0 && op.operands().iter().all(|&it| follows_counters(function, forecast, it, depth - 1))
+        || op.is_pure()
+            && depth > 0
+            && op.operands().iter().all(|&it| follows_counters(function, forecast, it, depth - 1))
 }
 
 /// How a value is carried.

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 pub use loops::Unrolling;
 pub use trips::step_of;
 
+use crate::builder::RegionId;
 use crate::{Builder, FactsTable, Level, prune};
 
 /// Inlining and unrolling may make a kernel this long.
@@ -48,7 +49,8 @@ pub trait Environment {
 /// The result keeps all parameters, and calls native code only. The error is a line for the build log.
 pub fn rewrite(source: &Function, environment: &dyn Environment) -> Result<(Function, FactsTable), String> {
     let builder = Builder::new(source.name.clone(), environment.target(), Level::Kernel);
-    let mut rewriter = Rewriter { builder, environment, symbols: FxHashMap::default(), copied: 0 };
+    let mut rewriter =
+        Rewriter { builder, environment, symbols: FxHashMap::default(), pure_calls: FxHashMap::default(), copied: 0 };
     let mut frame = Frame::new(source);
     for (index, &parameter) in source.parameters.iter().enumerate() {
         let ty = source.ty(parameter);
@@ -66,8 +68,11 @@ struct Rewriter<'a> {
     builder: Builder,
     environment: &'a dyn Environment,
     symbols: FxHashMap<Name, Symbol>,
+    pure_calls: FxHashMap<CallKey, (RegionId, Vec<Value>)>,
     copied: usize,
 }
+
+type CallKey = (*const Function, Vec<Value>);
 
 /// One call of a function that is being copied.
 struct Frame<'a> {
@@ -211,16 +216,29 @@ impl Rewriter<'_> {
             Callee::Symbol(symbol) => match self.environment.names().resolve(&frame.source.symbols[symbol]) {
                 Some(Definition::Native(address)) => self.builder.constant(Type::PTR, address),
                 Some(Definition::Function(callee)) if fits(frame.source, call, callee) => {
-                    let mut inner = Frame::new(callee);
-                    inner.bind(&callee.parameters, &arguments);
-                    self.statements(&mut inner, &callee.body)?;
-                    return Ok(self.values(&mut inner, &callee.returns));
+                    return self.inline(callee, arguments);
                 }
                 _ => return Err(format!("error: no definition fits the call of `{}`\n", frame.source.symbols[symbol])),
             },
         };
         let results: Vec<Type> = call.results.iter().map(|&result| frame.source.ty(result)).collect();
         Ok(self.builder.call(Callee::Native(address), arguments, &results))
+    }
+
+    /// Equal calls of a pure function share their results. Numbering alone would miss those that branch.
+    fn inline(&mut self, callee: &Function, arguments: Vec<Value>) -> Result<Vec<Value>, String> {
+        let key = (std::ptr::from_ref(callee), arguments);
+        if let Some((_, results)) = self.pure_calls.get(&key).filter(|(region, _)| self.builder.is_open(*region)) {
+            return Ok(results.clone());
+        }
+        let (mut frame, impurities) = (Frame::new(callee), self.builder.impurities());
+        frame.bind(&callee.parameters, &key.1);
+        self.statements(&mut frame, &callee.body)?;
+        let results = self.values(&mut frame, &callee.returns);
+        if self.builder.impurities() == impurities {
+            self.pure_calls.insert(key, (self.builder.current_region(), results.clone()));
+        }
+        Ok(results)
     }
 }
 

@@ -99,7 +99,13 @@ impl Rewriter<'_> {
     }
 
     /// Runs the loop on facts, for as long as they decide whether it repeats.
-    fn simulate(&mut self, frame: &mut Frame, forecast: &mut Forecast, cycle: &Loop, mut now: Vec<Facts>) -> Option<Trips> {
+    fn simulate(
+        &mut self,
+        frame: &mut Frame,
+        forecast: &mut Forecast,
+        cycle: &Loop,
+        mut now: Vec<Facts>,
+    ) -> Option<Trips> {
         let mut facts = now.clone();
         for count in 1..=Rewriter::MAX_SIMULATED_TRIPS {
             forecast.forget();
@@ -164,7 +170,8 @@ impl Test {
         let Op::Compare(op, a, b) = function.op(condition) else { return None };
         [(a, b, true), (b, a, false)].into_iter().find_map(|(tested, bound, is_counter_left)| {
             let is_counter = |&index: &usize| {
-                (cycle.next[index] == tested || cycle.carried[index] == tested) && step_of(function, cycle, index).is_some()
+                (cycle.next[index] == tested || cycle.carried[index] == tested)
+                    && step_of(function, cycle, index).is_some()
             };
             let counter = (0..cycle.carried.len()).find(is_counter).filter(|_| function.ty(tested).is_int())?;
             Some(Test { op, counter, bound, is_counter_left, is_after_step: cycle.next[counter] == tested })
