@@ -28,6 +28,8 @@ pub enum Intrinsic {
     MultiplyHalves {
         signed: bool,
     },
+    /// `a, b`: the sums of the products of each lane's signed 16-bit halves.
+    MultiplyPairs,
     /// `a < b ? a : b`
     Lesser,
     /// `a > b ? a : b`
@@ -51,6 +53,8 @@ pub enum Intrinsic {
     Concatenate,
     /// `a, b`: picks lanes, which are numbered through both.
     Shuffle([u8; 16]),
+    /// `table, index`: bytes, within each sixteen.
+    PickBytes,
     /// `table, index`: at least four lanes, modulo their number.
     Permute,
 

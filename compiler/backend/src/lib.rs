@@ -5,6 +5,7 @@
 
 mod baseline;
 mod code;
+mod host;
 mod intrinsic;
 mod lower;
 mod wide;
@@ -47,11 +48,4 @@ pub fn assembly(function: &Function, target: Target) -> Result<String, String> {
 /// Whether the wide emitter serves a target.
 fn is_wide(target: Target) -> bool {
     target.isa >= Isa::Avx2
-}
-
-fn has_vector_popcount() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return std::arch::is_x86_feature_detected!("avx512vpopcntdq");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }

@@ -6,10 +6,9 @@
 //! No block with parameters or with several predecessors is the target of a conditional branch, and the blocks of a
 //! loop come after its header and before all that follows the loop.
 
-use cranecl_ir::{Arm, Binary, Call, Callee, Function, If, Loop, Op, Statement, Type, Unary, Value};
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder};
+use cranecl_ir::{Arm, Binary, Call, Callee, If, Loop, Op, Statement, Type, Unary, Value};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranelift_codegen::isa::CallConv;
-use rustc_hash::FxHashMap;
 
 use super::{Form, Lowering, without_pointers};
 
@@ -50,43 +49,6 @@ impl Tail<'_> {
     }
 }
 
-/// Positions in the source, in the order of its text.
-struct Positions {
-    last_uses: Vec<u32>,
-    ends: FxHashMap<*const If, u32>,
-    now: u32,
-}
-
-impl Positions {
-    fn of(source: &Function) -> Positions {
-        let mut positions = Positions { last_uses: vec![0; source.value_count()], ends: FxHashMap::default(), now: 0 };
-        positions.walk(source, &source.body);
-        positions
-    }
-
-    fn walk(&mut self, source: &Function, statements: &[Statement]) {
-        for statement in statements {
-            match statement {
-                Statement::If(branch) => {
-                    self.walk(source, &branch.then.body);
-                    self.walk(source, &branch.otherwise.body);
-                    self.ends.insert(&raw const **branch, self.now + 1);
-                }
-                Statement::Loop(cycle) => self.walk(source, &cycle.body),
-                Statement::Instruction(_) | Statement::Call(_) => {}
-            }
-            self.now += 1;
-            statement.visit_uses(source, |value| self.last_uses[value.as_u32() as usize] = self.now);
-        }
-    }
-
-    fn used_after(&self, branch: &If, others: &[Value]) -> Vec<Value> {
-        let end = self.ends[&std::ptr::from_ref(branch)];
-        let candidates = branch.results.iter().chain(others).copied();
-        candidates.filter(|value| self.last_uses[value.as_u32() as usize] > end).collect()
-    }
-}
-
 /// The blocks of an `If`'s arms, to which the arms of the `If` before it have already branched.
 struct Threaded {
     blocks: [clif::Block; 2],
@@ -103,17 +65,13 @@ impl Lowering<'_> {
         self.receive(entry, &source.parameters);
         self.builder.ins().jump(start, &[]);
         self.builder.switch_to_block(start);
-        self.region(
-            &source.body,
-            &Tail::Jump(Edge { block: end, passed: &[], is_only: false }),
-            &Positions::of(source),
-        );
+        self.region(&source.body, &Tail::Jump(Edge { block: end, passed: &[], is_only: false }));
         if self.enter(end, &[]) {
             self.builder.ins().return_(&[]);
         }
     }
 
-    fn region(&mut self, statements: &[Statement], tail: &Tail, positions: &Positions) {
+    fn region(&mut self, statements: &[Statement], tail: &Tail) {
         let mut threaded = None;
         for (at, statement) in statements.iter().enumerate() {
             let goes_on = match statement {
@@ -125,10 +83,8 @@ impl Lowering<'_> {
                     self.call(call);
                     true
                 }
-                Statement::Loop(cycle) => self.cycle(cycle, positions),
-                Statement::If(branch) => {
-                    self.conditional(branch, &mut threaded, statements.get(at + 1), tail, positions)
-                }
+                Statement::Loop(cycle) => self.cycle(cycle),
+                Statement::If(branch) => self.conditional(branch, &mut threaded, statements.get(at + 1), tail),
             };
             if !goes_on {
                 return;
@@ -144,7 +100,6 @@ impl Lowering<'_> {
         threaded: &mut Option<Threaded>,
         next: Option<&Statement>,
         tail: &Tail,
-        positions: &Positions,
     ) -> bool {
         let mut rebound = Vec::new();
         let start = match threaded.take() {
@@ -167,7 +122,7 @@ impl Lowering<'_> {
                         this.bind(branch.condition, known);
                     }
                     let tail = Tail::Yield { yields, results: &branch.results, next };
-                    this.scoped(|this| this.region(body, &tail, positions));
+                    this.scoped(|this| this.region(body, &tail));
                 }
             }
         };
@@ -177,7 +132,7 @@ impl Lowering<'_> {
             arms(self, tail);
             return false;
         }
-        let mut passed = positions.used_after(branch, &rebound);
+        let mut passed = self.survey.used_after(branch, &rebound);
         match next {
             Some(Statement::If(next)) if decides(next.condition) && passed.len() <= MOST_THREADED_VALUES => {
                 passed.retain(|&value| value != next.condition);
@@ -195,13 +150,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn cycle(&mut self, cycle: &Loop, positions: &Positions) -> bool {
+    fn cycle(&mut self, cycle: &Loop) -> bool {
         let [header, exit] = [(); 2].map(|()| self.builder.create_block());
         let edge = |block, passed| Edge { block, passed, is_only: false };
         self.jump(edge(header, &cycle.initial));
         self.enter(header, &cycle.carried);
         let tail = Tail::Branch(cycle.repeat, edge(header, &cycle.next), edge(exit, &cycle.exits));
-        self.scoped(|this| this.region(&cycle.body, &tail, positions));
+        self.scoped(|this| this.region(&cycle.body, &tail));
         self.enter(exit, &cycle.results)
     }
 
@@ -282,17 +237,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// Branches within one operation. `arm` is told whether the condition holds, and returns a `ty`.
+    /// Branches within one operation, on a condition that usually holds. `arm` is told whether it does, and returns a `ty`.
     pub(super) fn choose(&mut self, condition: Value, ty: Type, arm: impl Fn(&mut Self, bool) -> Value) -> Value {
         let [then, otherwise, join] = [(); 3].map(|()| self.builder.create_block());
         let condition = self.register(condition);
         self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+        self.builder.set_cold_block(otherwise);
         for block in [then, otherwise] {
             self.builder.switch_to_block(block);
             self.scoped(|this| {
                 let result = arm(this, block == then);
-                let argument = (ty != Type::VOID).then(|| BlockArg::Value(this.register(result)));
-                this.builder.ins().jump(join, &argument);
+                let mut arguments = Vec::new();
+                if ty != Type::VOID {
+                    this.push_registers(result, &mut arguments);
+                }
+                this.builder.ins().jump(join, &arguments);
             });
         }
         self.builder.switch_to_block(join);

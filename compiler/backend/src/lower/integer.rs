@@ -38,7 +38,7 @@ impl Lowering<'_> {
                 32 => self.leading_zeros_by_exponent(a),
                 _ => self.by_lane(Op::Unary(op, a), ty),
             },
-            Unary::PopCount if ty.is_vector() && !(self.has_mask_registers() && crate::has_vector_popcount()) => {
+            Unary::PopCount if ty.is_vector() && !(self.has_mask_registers() && crate::host::has_vector_popcount()) => {
                 self.count_bits(a)
             }
             _ => return None,
@@ -75,12 +75,22 @@ impl Lowering<'_> {
         let ty = self.ty(a);
         let bits = ty.lane_bits();
         Some(match op {
-            Or | Xor | Add if self.rotates(ty) => return self.rotation_of_shifts(a, b),
+            Or | Xor | Add => return self.rotation_of_shifts(a, b).or_else(|| self.with_flag(op, a, b)),
+            Sub => return self.with_flag(op, a, b),
+            Mul if ty.is_vector() && bits == 32 && self.is_wide() => return self.multiply_short(a, b),
             Mul if ty.is_vector() && bits == 8 => self.promote(op, a, b, false, Scalar::I16),
             Mul if ty.is_vector() && bits == 64 && self.is_wide() => return self.multiply_long(a, b),
             SMulHigh | UMulHigh => return self.multiply_high(op, a, b),
             SDiv | UDiv | SRem | URem => self.divide(op, a, b),
             Shl | SShr | UShr => return self.shift(op, a, b),
+            RotateLeft if self.rotates_bytes(ty, b) => {
+                let (bytes, size) = (self.reinterpret(a, Scalar::I8), bits as u8 / 8);
+                let back = size - (self.values.as_constant(b)? % u64::from(bits) / 8) as u8;
+                let picks: Vec<u64> = (0..16).map(|at| (at / size * size + (at + back) % size).into()).collect();
+                let picks = self.constant_lanes(self.ty(bytes), &picks.repeat(2)[..ty.bytes() as usize]);
+                let rotated = self.intrinsic(Intrinsic::PickBytes, &[bytes, picks], self.ty(bytes));
+                self.reinterpret(rotated, ty.scalar)
+            }
             RotateLeft if !self.rotates(ty) => {
                 let back = match self.values.as_constant(b) {
                     Some(count) => self.constant(ty, count.wrapping_neg()),
@@ -97,15 +107,71 @@ impl Lowering<'_> {
         })
     }
 
-    /// Does an operation in wider lanes.
+    /// Does an operation in lanes of another width.
     fn promote(&mut self, op: Binary, a: Value, b: Value, signed: bool, lane: Scalar) -> Value {
-        let [wide_a, wide_b] = [a, b].map(|operand| self.cast(extension(signed), operand, lane));
-        let result = self.binary(op, wide_a, wide_b);
-        self.cast(Cast::Truncate, result, self.ty(a).scalar)
+        let (own, mut casts) = (self.ty(a), [extension(signed), Cast::Truncate]);
+        if Type::of(lane).lane_bits() < own.lane_bits() {
+            casts.reverse();
+        }
+        let [a, b] = [a, b].map(|operand| self.cast(casts[0], operand, lane));
+        let result = self.binary(op, a, b);
+        self.cast(casts[1], result, own.scalar)
     }
 
     fn rotates(&self, ty: Type) -> bool {
         ty.lane_bits() >= 32 && (!ty.is_vector() || self.has_mask_registers())
+    }
+
+    fn rotates_bytes(&self, ty: Type, count: Value) -> bool {
+        self.is_avx2() && ty.bytes() >= 16 && self.values.as_constant(count).is_some_and(|count| count % 8 == 0)
+    }
+
+    /// Adds or subtracts a value that is zero in the lanes that a mask turns off.
+    fn with_flag(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        let orders = [(a, b), (b, a)];
+        orders.into_iter().take(if op == Binary::Sub { 1 } else { 2 }).find_map(|(a, b)| match self.op(b) {
+            Op::Select(mask, set, clear) if self.has_mask_registers() && self.ty(mask).is_vector() => {
+                self.values.as_constant(set).filter(|_| self.values.as_constant(clear) == Some(0))?;
+                let changed = self.binary(op, a, set);
+                Some(self.select(mask, changed, a))
+            }
+            Op::Binary(Binary::And, mask, one) if self.values.as_constant(one) == Some(1) && self.is_mask(mask) => {
+                let opposite =
+                    [(Binary::Add, Binary::Sub), (Binary::Sub, Binary::Add)].into_iter().find(|pair| pair.0 == op)?;
+                Some(self.binary(opposite.1, a, mask))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether each lane of a vector has all or no bits set, as far as its own instruction shows.
+    fn is_mask(&self, value: Value) -> bool {
+        self.ty(value).is_vector() && matches!(self.op(value), Op::Compare(..))
+    }
+
+    /// Without mask registers, `mask ? b + c : b` is cheaper as `b + (c & mask)`.
+    pub(super) fn select_by_masking(&mut self, mask: Value, a: Value, b: Value) -> Option<Value> {
+        let Op::Binary(op @ (Binary::Add | Binary::Sub), kept, change) = self.op(a) else { return None };
+        if kept != b || self.ty(mask) != self.ty(a) || !self.ty(a).is_vector() {
+            return None;
+        }
+        Some(if self.values.as_constant(change)? == 1 {
+            self.binary(if op == Binary::Add { Binary::Sub } else { Binary::Add }, b, mask)
+        } else {
+            let change = self.binary(Binary::And, mask, change);
+            self.binary(op, b, change)
+        })
+    }
+
+    /// Multiplies 32-bit lanes as pairs of 16 bits, which some processors do twice as fast.
+    fn multiply_short(&mut self, a: Value, b: Value) -> Option<Value> {
+        let is_positive = |factor| self.upper_bound(factor) <= i16::MAX as u64;
+        let is_signed = |factor| match self.op(factor) {
+            Op::Const(bits) => i16::try_from(bits as i32).is_ok(),
+            op => matches!(op, Op::Cast(Cast::SignExtend, _)) || is_positive(factor),
+        };
+        let fits = (is_positive(a) && is_signed(b)) || (is_signed(a) && is_positive(b));
+        fits.then(|| self.intrinsic(Intrinsic::MultiplyPairs, &[a, b], self.ty(a)))
     }
 
     fn rotation_of_shifts(&mut self, a: Value, b: Value) -> Option<Value> {
@@ -116,7 +182,8 @@ impl Lowering<'_> {
         };
         let bits = u64::from(self.ty(a).lane_bits());
         let total = self.values.as_constant(left)? % bits + self.values.as_constant(right)? % bits;
-        (x == y && total == bits).then(|| self.binary(Binary::RotateLeft, x, left))
+        let has_instruction = self.rotates(self.ty(a)) || self.rotates_bytes(self.ty(a), left);
+        (x == y && total == bits && has_instruction).then(|| self.binary(Binary::RotateLeft, x, left))
     }
 
     fn shift(&mut self, op: Binary, a: Value, count: Value) -> Option<Value> {
@@ -259,11 +326,30 @@ impl Lowering<'_> {
         high
     }
 
+    /// Most 64-bit operands are small: ids and sizes.
+    fn divide_long(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let (ty, both) = (self.ty(a), self.binary(Binary::Or, a, b));
+        let excess = self.with_constant(Binary::UShr, both, 31);
+        let is_small = self.compare_constant(Compare::Eq, excess, 0);
+        let bits = self.emit(Op::MaskBits(is_small), Type::I32);
+        let are_small = self.compare_constant(Compare::Eq, bits, (1 << ty.lanes) - 1);
+        self.choose(are_small, ty, |this, are_small| {
+            if !are_small {
+                return this.by_lane(Op::Binary(op, a, b), ty);
+            }
+            let op = if matches!(op, Binary::SDiv | Binary::UDiv) { Binary::SDiv } else { Binary::SRem };
+            this.promote(op, a, b, false, Scalar::I32)
+        })
+    }
+
     fn divide(&mut self, op: Binary, a: Value, b: Value) -> Value {
         let (ty, signed) = (self.ty(a), matches!(op, Binary::SDiv | Binary::SRem));
         let bits = ty.lane_bits();
         if !ty.is_vector() && bits < 32 {
             return self.promote(op, a, b, signed, Scalar::I32);
+        }
+        if ty.is_vector() && bits == 64 && self.is_wide() {
+            return self.divide_long(op, a, b);
         }
         if ty.is_vector() && (bits == 64 || (bits == 32 && !self.is_wide())) {
             return self.by_lane(Op::Binary(op, a, b), ty);
@@ -304,6 +390,11 @@ impl Lowering<'_> {
 
     pub(super) fn expand_compare(&mut self, op: Compare, a: Value, b: Value, result: Type) -> Option<Value> {
         let ty = self.ty(a);
+        if let (Compare::Eq | Compare::Ne, Some(constant)) = (op, self.values.as_constant(b))
+            && let Some(simpler) = self.test_mask(op, a, constant)
+        {
+            return Some(simpler);
+        }
         if self.is_wide() && !ty.is_vector() && ty.lane_bits() < 32 {
             let signed = matches!(op, Compare::SLt | Compare::SLe);
             let [a, b] = [a, b].map(|operand| self.cast(extension(signed), operand, Scalar::I32));
@@ -312,7 +403,15 @@ impl Lowering<'_> {
         if !self.is_avx2() || !ty.is_vector() {
             return None;
         }
+        let is_small = |operand| self.upper_bound(operand) <= ty.ones() >> 1;
         let inverse = match op {
+            Compare::ULt if is_small(a) && is_small(b) => {
+                return Some(self.emit(Op::Compare(Compare::SLt, a, b), result));
+            }
+            Compare::ULt if self.values.as_constant(b).is_some_and(|limit| limit > 0) && ty.lane_bits() < 64 => {
+                let most = self.constant(ty, self.values.as_constant(b)? - 1);
+                return Some(self.emit(Op::Compare(Compare::ULe, a, most), result));
+            }
             Compare::Ne => Op::Compare(Compare::Eq, a, b),
             Compare::SLe => Op::Compare(Compare::SLt, b, a),
             Compare::ULt if ty.lane_bits() == 64 => {

@@ -32,7 +32,8 @@ impl Lowering<'_> {
             Op::Permute(table, index) => self.permute(table, index),
             Op::MaskBits(mask) if !self.fits(self.ty(mask)) => {
                 let [low, high] = [0, 1].map(|side| self.half(mask, side));
-                self.bits_of_halves(low, high)
+                let bits = self.bits_of_halves(low, high);
+                self.define(op, ty, self.forms[bits])
             }
             Op::MaskBits(mask) => {
                 // Lanes of the register that the vector does not use hold anything.
@@ -44,7 +45,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn is_in_halves(&self, vector: Value) -> bool {
+    pub(super) fn is_in_halves(&self, vector: Value) -> bool {
         matches!(self.forms[vector], Form::Halves(..))
     }
 

@@ -85,7 +85,6 @@ impl Lowering<'_> {
             Op::Compare(_, data, _) | Op::Store { value: data, .. } | Op::Scatter { value: data, .. } => {
                 self.ty(data).as_int().scalar
             }
-            Op::MaskFromBits(_) if ty.lanes > 8 && !self.is_wide() => Scalar::I16,
             Op::MaskBits(mask) => match lane_of(self, mask) {
                 // Nothing collects the signs of 16-bit lanes.
                 None | Some(Scalar::I16) => Scalar::I8,
@@ -117,9 +116,26 @@ impl Lowering<'_> {
         if ty.is_bool() { self.define(Op::Bound, ty, Form::Lanes(lanes)) } else { lanes }
     }
 
-    /// The lane with which a mask fills one register.
+    /// The lane for a mask that comes from no data. It has at least as many bits as the mask has lanes.
     pub(super) fn natural_mask_lane(&self, ty: Type) -> Scalar {
-        integer_of((if self.is_wide() { 256 } else { 128 } / u32::from(ty.lanes)).min(64))
+        integer_of(Type::of(self.survey.usual_mask_lane()).lane_bits().max(ty.lanes.into()))
+    }
+
+    /// Asks of a shorter or plainer mask whether all or none of its lanes are on, if `bits` comes from one.
+    pub(super) fn test_mask(&mut self, op: Compare, bits: Value, constant: u64) -> Option<Value> {
+        let Op::MaskBits(mask) = self.op(bits) else { return None };
+        let all = |lanes: u8| (1 << lanes) - 1;
+        let wants_all = Some(constant != 0).filter(|_| [0, all(self.ty(mask).lanes)].contains(&constant))?;
+        let (mask, wants_all) = match self.op(mask) {
+            Op::Unary(Unary::Not, inverse) => (inverse, !wants_all),
+            _ if self.is_in_halves(mask) && self.ty(mask).lanes > 2 => {
+                let [low, high] = [0, 1].map(|side| self.half(mask, side));
+                (self.binary(if wants_all { Binary::And } else { Binary::Or }, low, high), wants_all)
+            }
+            _ => return None,
+        };
+        let bits = self.emit(Op::MaskBits(mask), Type::I32);
+        Some(self.compare_constant(op, bits, if wants_all { all(self.ty(mask).lanes) } else { 0 }))
     }
 
     pub(super) fn mask_lanes(&mut self, mask: Value, lane: Scalar) -> Value {

@@ -5,7 +5,11 @@
 use cranecl_ir::{Access, Binary, Cast, Compare, Op, Scalar, Type, Value};
 use cranelift_codegen::ir::{InstBuilder, StackSlotData, StackSlotKind, types};
 
-use super::{Form, Lowering, integer_of};
+use super::{Form, Lowering, Reform, integer_of};
+use crate::host::has_fast_gather;
+
+/// A function with more gathers and scatters than this is better off with short code than with the fastest for each.
+const MOST_UNROLLED: usize = 48;
 
 impl Lowering<'_> {
     pub(super) fn expand_access(&mut self, op: Op, ty: Type) -> Option<Value> {
@@ -21,7 +25,8 @@ impl Lowering<'_> {
         match op {
             Op::Gather { index, .. } | Op::Scatter { index, .. } => {
                 let has_instruction = is_words && self.ty(index).bytes() >= 16;
-                let is_native = has_instruction && (stored.is_none() || self.has_mask_registers());
+                let is_better = mask.is_some() || has_fast_gather() || self.survey.indexed_accesses > MOST_UNROLLED;
+                let is_native = has_instruction && is_better && (stored.is_none() || self.has_mask_registers());
                 (!is_native).then(|| self.access_lanes(op, data, stored, mask, access))
             }
             _ if mask.is_some() && (is_words || self.has_mask_registers()) => None,
@@ -86,8 +91,7 @@ impl Lowering<'_> {
     fn lane_address(&mut self, op: Op, data: Type, lane: u8) -> Value {
         match op {
             Op::Gather { base, index, scale, .. } | Op::Scatter { base, index, scale, .. } => {
-                let index = self.lane(index, lane);
-                let mut offset = self.cast(Cast::SignExtend, index, Scalar::I64);
+                let mut offset = self.long_index(index, lane);
                 if scale > 1 {
                     offset = self.with_constant(Binary::Shl, offset, scale.ilog2().into());
                 }
@@ -95,6 +99,22 @@ impl Lowering<'_> {
             }
             _ => self.with_constant(Binary::Add, op.operands()[0], u64::from(lane) * u64::from(data.lane_bytes())),
         }
+    }
+
+    /// Moving two 32-bit indices to a general register costs no more than moving one.
+    fn long_index(&mut self, index: Value, lane: u8) -> Value {
+        let ty = self.ty(index);
+        if ty.scalar == Scalar::I64 || ty.lanes < 4 {
+            let index = self.lane(index, lane);
+            return self.cast(Cast::SignExtend, index, Scalar::I64);
+        }
+        let pairs = self.reuse(index, Reform::Pairs, |this| this.reinterpret(index, Scalar::I64));
+        let pair = self.reuse(pairs, Reform::Lane(lane / 2), |this| this.lane(pairs, lane / 2));
+        if lane % 2 == 1 {
+            return self.with_constant(Binary::SShr, pair, 32);
+        }
+        let low = self.cast(Cast::Truncate, pair, Scalar::I32);
+        self.cast(Cast::SignExtend, low, Scalar::I64)
     }
 
     fn sink(&mut self) -> Value {

@@ -13,6 +13,7 @@ mod masks;
 mod memory;
 mod native;
 mod split;
+mod survey;
 
 use cranecl_ir::{Binary, Cast, Compare, Function, Fusion, Isa, Op, Scalar, Target, Type, Unary, Value};
 use cranelift_codegen::ir as clif;
@@ -22,6 +23,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 
 use crate::intrinsic::Intrinsic;
+use survey::Survey;
 
 pub struct Lowered {
     pub function: clif::Function,
@@ -36,6 +38,7 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
     let mut context = FunctionBuilderContext::new();
     let mut lowering = Lowering {
         source,
+        survey: Survey::of(source),
         target,
         builder: FunctionBuilder::new(&mut function, &mut context),
         values: Function::new(source.name.clone(), source.linkage),
@@ -56,6 +59,7 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
 
 struct Lowering<'a> {
     source: &'a Function,
+    survey: Survey,
     target: Target,
     builder: FunctionBuilder<'a>,
     /// The types and origins of the values that the lowering works on. None is a `Ptr`, and the body stays empty.
@@ -90,6 +94,8 @@ enum Form {
 enum Reform {
     Half(u8),
     Whole,
+    Pairs,
+    Lane(u8),
     MaskOf(Scalar),
 }
 
@@ -123,7 +129,7 @@ impl Lowering<'_> {
                 Op::Unary(Unary::Not, inverse) if !(self.has_mask_registers() && self.ty(inverse).is_vector()) => {
                     Some(self.select(inverse, b, a))
                 }
-                _ => None,
+                _ => self.select_by_masking(condition, a, b),
             },
             Op::Unary(unary, a) if !ty.is_float() => self.expand_unary(unary, a),
             Op::Binary(binary, a, b) if ty.is_int() => self.expand_binary(binary, a, b),
@@ -252,6 +258,8 @@ impl Lowering<'_> {
         match (op, self.values.as_constant(a)) {
             (Binary::Xor, Some(known)) => self.constant(ty, known ^ bits),
             (Binary::UShr, Some(known)) => self.constant(ty, known >> bits),
+            (Binary::SShr, Some(known)) => self.constant(ty, (ty.signed(known) >> bits) as u64),
+            (Binary::Shl, Some(known)) => self.constant(ty, known << bits),
             _ => {
                 let b = self.constant(ty, bits);
                 self.binary(op, a, b)

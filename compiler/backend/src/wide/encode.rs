@@ -1,4 +1,7 @@
 //! Encodes one instruction whose operands are real registers and addresses.
+//!
+//! `iced-x86` is not used for this, since its encoder's tables take a third of a millisecond to build in each process:
+//! more than all else that the back end does for a first small kernel.
 
 use super::machine::{FIRST, INDEX, Instruction, LAST, Last, MASK, NO_REGISTER, RSP, Register, SECOND};
 use super::machine::{FIRST_MASK, FIRST_VECTOR};

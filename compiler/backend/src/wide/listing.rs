@@ -19,7 +19,7 @@ pub fn listing(code: &Emitted) -> String {
         if instruction.is_ip_rel_memory_operand() {
             let constant = &code.bytes[instruction.ip_rel_memory_address() as usize..];
             line += "  ;";
-            for word in constant[..instruction.memory_size().size()].as_chunks().0.iter().take(4) {
+            for word in constant.as_chunks().0.iter().take(if instruction.is_broadcast() { 1 } else { 2 }) {
                 let _ = write!(line, " {:#x}", u32::from_le_bytes(*word));
             }
         }

@@ -425,6 +425,8 @@ pub fn multiply_high_words(signed: bool) -> Opcode {
     either(P66, 0x1e4 + u16::from(signed)).commutative()
 }
 
+pub const MULTIPLY_PAIRS: Opcode = either(P66, 0x1f5).commutative();
+
 pub fn multiply_halves(signed: bool) -> Opcode {
     either(P66, if signed { 0x228 } else { 0x1f4 }).lanes(8).commutative()
 }
@@ -631,6 +633,11 @@ impl Float {
             (false, _) => either(PF3, 0x17a),
         };
         opcode.lanes(integer).fraction(self.lane.div_ceil(integer)).evex_if(!signed || integer == 8)
+    }
+
+    /// To the nearest `I32`.
+    pub fn to_nearest(self) -> Opcode {
+        if self.lane == 4 { either(P66, 0x15b) } else { either(PF2, 0x1e6) }.lanes(self.lane)
     }
 
     pub fn to_integer(self, integer: u32, signed: bool) -> Opcode {

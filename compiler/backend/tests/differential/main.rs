@@ -3,6 +3,7 @@
 //! `SEEDS=first..last` sets the random functions that are tried.
 
 mod build;
+mod idioms;
 mod interpret;
 mod memory;
 mod operations;

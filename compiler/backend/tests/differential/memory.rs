@@ -49,9 +49,10 @@ impl Builder {
 #[test]
 fn masked_and_indexed() {
     let mut random = Random(1);
-    for ty in vector_types() {
+    // How a gather is made depends on how many there are.
+    for (ty, count) in vector_types().flat_map(|ty| [(ty, 12), (ty, 64)]) {
         let mut builder = Builder::new();
-        for _ in 0..12 {
+        for _ in 0..count {
             let flags = ty.with_scalar(Scalar::Bool);
             let [read, written] = [(); 2].map(|()| match random.below(5) {
                 0 => None,

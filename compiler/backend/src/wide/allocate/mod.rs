@@ -4,6 +4,9 @@
 //! the value whose next use is furthest away leaves. It is stored once, where it is defined, unless only cold code
 //! needs its register. An instruction reads a home in place if it can. What a loop keeps in registers is decided at its
 //! header ([`boundary`]), and moves on the edges reconcile the blocks ([`moves`]).
+//!
+//! This stands in for `regalloc2`, which cannot remake a constant, nor choose the form of an instruction by which input
+//! dies. In `benches/compile_time.rs`, `regalloc2` alone takes longer under Cranelift's emitter than this whole back end.
 
 mod boundary;
 mod frame;

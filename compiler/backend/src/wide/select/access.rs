@@ -83,7 +83,8 @@ impl<'a> Selector<'a> {
         let instruction = match (node.kind, node.operands) {
             (Kind::Plain(Opcode::Store), &[value, address]) => {
                 let offset = node.data.load_store_offset().expect("a store has an offset");
-                self.store(value).last(self.address(address, offset))
+                let store = self.update_memory(value, address, offset).unwrap_or_else(|| self.store(value));
+                store.last(self.address(address, offset))
             }
             (Kind::Special(Intrinsic::StreamingStore), &[address, value]) => {
                 x86::MOVNTPS.sized(self.ty(value).bytes()).first(self.register(value)).last(self.address(address, 0))
@@ -114,6 +115,18 @@ impl<'a> Selector<'a> {
             _ => unreachable!("the lowering makes no {:?}", node.data),
         };
         self.push(instruction);
+    }
+
+    /// An instruction that adds to an integer where it is, if that is what storing `value` comes to.
+    fn update_memory(&mut self, value: Value, address: Value, offset: i32) -> Option<Instruction> {
+        let &[a, b] = operands_of(self.absorbable(value), Opcode::Iadd)? else { return None };
+        let size = Some(self.ty(value)).filter(|ty| ty.is_int() && ty.bytes() >= 4)?.bytes();
+        let is_old = |load: Node| load.operands == [address] && load.data.load_store_offset() == Some(offset);
+        let (_, change) = [(a, b), (b, a)].into_iter().find(|&(old, _)| self.load_of(old).is_some_and(is_old))?;
+        Some(match self.immediate(change) {
+            Some(immediate) => Arithmetic::Add.with(immediate).sized(size).immediate(immediate),
+            None => Arithmetic::Add.on_memory().sized(size).first(self.register(change)),
+        })
     }
 
     /// A store that still lacks its address.

@@ -12,6 +12,8 @@ use crate::wide::opcode as x86;
 /// How many operations one truth table may stand for.
 const MOST_ABSORBED: usize = 6;
 
+type Leaves = SmallVec<[Value; 4]>;
+
 impl<'a> Selector<'a> {
     pub(super) fn bitwise_lanes(&mut self, node: Node<'a>, ty: Type) -> Instruction {
         let (lane, size) = (lane_bytes(ty), length(ty));
@@ -39,28 +41,19 @@ impl<'a> Selector<'a> {
 
     /// One instruction for several operations on up to three values.
     fn ternary_logic(&mut self, root: Node<'a>, ty: Type) -> Option<Instruction> {
-        let mut leaves: SmallVec<[Value; 4]> = smallvec![];
-        let with = |mut leaves: SmallVec<[Value; 4]>, node: Node| {
-            for operand in node.operands {
-                if !leaves.contains(operand) {
-                    leaves.push(*operand);
-                }
-            }
-            leaves
-        };
-        leaves = with(leaves, root);
+        let mut leaves = self.with_operands(Leaves::new(), root);
         let mut absorbed = 0;
         while absorbed < MOST_ABSORBED {
             let wider = leaves.iter().filter_map(|&leaf| {
-                let others = leaves.iter().copied().filter(|&other| other != leaf).collect();
-                Some(with(others, self.bitwise_definition(leaf)?))
+                let node = self.bitwise_definition(leaf)?;
+                Some(self.with_operands(leaves.iter().copied().filter(|&other| other != leaf).collect(), node))
             });
-            let Some(fewest) = wider.min_by_key(SmallVec::len).filter(|wider| wider.len() <= 3) else { break };
+            let Some(fewest) = wider.min_by_key(Leaves::len).filter(|wider| wider.len() <= 3) else { break };
             (leaves, absorbed) = (fewest, absorbed + 1);
         }
-        let is_and_not = absorbed == 1 && leaves.len() == 2 && matches!(self.truth_table(root, &leaves), 0x0c | 0x30);
+        let inverts = |&operand: &Value| operands_of(self.definition(operand), Opcode::Bnot).is_some();
         if absorbed == 0
-            || (is_and_not && root.operands.iter().any(|&a| operands_of(self.definition(a), Opcode::Bnot).is_some()))
+            || (absorbed == 1 && root.kind == Kind::Plain(Opcode::Band) && root.operands.iter().any(inverts))
         {
             return None;
         }
@@ -75,6 +68,24 @@ impl<'a> Selector<'a> {
         Some(instruction.last(operand).immediate(self.truth_table(root, &leaves)))
     }
 
+    fn with_operands(&self, mut leaves: Leaves, node: Node) -> Leaves {
+        for &operand in node.operands {
+            if self.column(operand, &leaves).is_none() {
+                leaves.push(operand);
+            }
+        }
+        leaves
+    }
+
+    /// The value's column in a truth table, if it is one of the leaves or a constant with the opposite bits of one.
+    fn column(&self, value: Value, leaves: &[Value]) -> Option<u8> {
+        let bytes = self.vector_bytes(value);
+        leaves.iter().zip([0xf0, 0xcc, 0xaa]).find_map(|(&leaf, column): (&Value, u8)| {
+            let is_opposite = || Some(bytes?.iter().zip(self.vector_bytes(leaf)?).all(|(&a, &b)| a == !b));
+            if leaf == value { Some(column) } else { is_opposite()?.then_some(!column) }
+        })
+    }
+
     fn bitwise_definition(&self, value: Value) -> Option<Node<'a>> {
         let node = self.definition(value)?;
         match node.kind {
@@ -85,9 +96,9 @@ impl<'a> Selector<'a> {
     }
 
     fn truth_table(&self, node: Node, leaves: &[Value]) -> u8 {
-        let column = |at: usize| match leaves.iter().position(|&leaf| leaf == node.operands[at]) {
-            Some(position) => [0xf0, 0xcc, 0xaa][position],
-            None => self.truth_table(self.definition(node.operands[at]).expect("it was absorbed"), leaves),
+        let column = |at: usize| {
+            let inner = || self.truth_table(self.definition(node.operands[at]).expect("it was absorbed"), leaves);
+            self.column(node.operands[at], leaves).unwrap_or_else(inner)
         };
         match node.kind {
             Kind::Plain(Opcode::Band) => column(0) & column(1),
@@ -99,6 +110,10 @@ impl<'a> Selector<'a> {
 
     pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value, ty: Type) -> Instruction {
         let (lane, size) = (lane_bytes(ty), length(ty));
+        let is_loaded = |node: Node| node.kind == Kind::Special(Intrinsic::MaskedLoad) && node.operands[1] == mask;
+        if self.is_filled_with(b, 0) && self.definition(a).is_some_and(is_loaded) {
+            return Instruction::copy(self.register(a));
+        }
         if !self.has_evex {
             return self.blend_by_lanes(mask, a, b, ty);
         }

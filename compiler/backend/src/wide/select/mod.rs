@@ -42,8 +42,12 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
     program.instructions.reverse();
     program.blocks.reverse();
     let count = program.instructions.len();
-    for block in &mut program.blocks {
+    // A block is also cold if only cold ones lead to it.
+    let mut is_warm = vec![false; program.blocks.len()];
+    for (at, block) in program.blocks.iter_mut().enumerate() {
         block.instructions = count - block.instructions.end..count - block.instructions.start;
+        block.is_cold |= at > 0 && !is_warm[at];
+        block.exit.successors().iter().for_each(|&next| is_warm[next] |= !block.is_cold);
     }
     program
 }

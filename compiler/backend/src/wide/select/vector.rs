@@ -77,7 +77,10 @@ impl<'a> Selector<'a> {
             }
 
             (Fpromote | Fdemote, _) => self.on_float(float(from).resize(), 16, a),
-            (X86Cvtt2dq, _) => self.on(float(from).to_integer(lane, true), longer, a),
+            (X86Cvtt2dq, _) => match operands_of(self.absorbable(a), Nearest) {
+                Some(&[a]) if lane == 4 => self.on(float(from).to_nearest(), longer, a),
+                _ => self.on(float(from).to_integer(lane, true), longer, a),
+            },
             (FcvtFromSint | FcvtFromUint, _) => {
                 let instruction = self.on(float(ty).of_integer(lane_bytes(from), opcode == FcvtFromSint), longer, a);
                 // A scalar conversion waits for the register whose upper lanes it copies.
@@ -113,6 +116,8 @@ impl<'a> Selector<'a> {
                 self.sources(shift.by_lanes(lane), size, a, counts)
             }
             (Intrinsic::MultiplyHalves { signed }, &[a, b]) => self.sources(x86::multiply_halves(signed), size, a, b),
+            (Intrinsic::MultiplyPairs, &[a, b]) => self.sources(x86::MULTIPLY_PAIRS, size, a, b),
+            (Intrinsic::PickBytes, &[table, index]) => self.sources(x86::PSHUFB, size, table, index),
             (Intrinsic::Lesser, &[a, b]) => self.sources(float(ty).lesser(), size, a, b),
             (Intrinsic::Greater, &[a, b]) => self.sources(float(ty).greater(), size, a, b),
             (Intrinsic::RecipEstimate, _) => self.on_float(float(ty).estimate(false, self.has_evex), size, a),
