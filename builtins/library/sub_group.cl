@@ -23,7 +23,7 @@ uint get_sub_group_size(void) {
 }
 
 @
-void sub_group_barrier(cl_mem_fence_flags flags) { ir_fence(); }
+void sub_group_barrier(cl_mem_fence_flags flags) { ir_sub_group_barrier(); }
 
 @ since=200
 void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {

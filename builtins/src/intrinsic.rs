@@ -26,7 +26,7 @@ pub enum Intrinsic {
     CompareExchange,
     /// `void prefetch(const void *)`, in any address space.
     Prefetch,
-    /// `void fence()`, `void barrier()` and `ulong clock()`.
+    /// `void fence()`, `void barrier()`, `void sub_group_barrier()` and `ulong clock()`.
     Nullary(Op),
     /// `uint ballot(bool)`.
     Ballot,
@@ -86,6 +86,7 @@ impl Intrinsic {
             "prefetch" => Intrinsic::Prefetch,
             "fence" => Intrinsic::Nullary(Op::Fence),
             "barrier" => Intrinsic::Nullary(Op::Barrier),
+            "sub_group_barrier" => Intrinsic::Nullary(Op::SubGroupBarrier),
             "clock" => Intrinsic::Nullary(Op::Clock),
             "ballot" => Intrinsic::Ballot,
             "exchange" => Intrinsic::Exchange,
