@@ -143,14 +143,7 @@ impl Type {
             "memory_order" | "memory_scope" => Type::Number(Element::Int, 1),
             "sampler_t" => Type::Sampler,
             "event_t" => Type::Event,
-            "image1d_t" => Type::Image(ImageShape::OneD, access),
-            "image1d_array_t" => Type::Image(ImageShape::OneDArray, access),
-            "image1d_buffer_t" => Type::Image(ImageShape::OneDBuffer, access),
-            "image2d_t" => Type::Image(ImageShape::TwoD, access),
-            "image2d_array_t" => Type::Image(ImageShape::TwoDArray, access),
-            "image2d_depth_t" => Type::Image(ImageShape::TwoDDepth, access),
-            "image2d_array_depth_t" => Type::Image(ImageShape::TwoDArrayDepth, access),
-            "image3d_t" => Type::Image(ImageShape::ThreeD, access),
+            _ if name.starts_with("image") => Type::Image(ImageShape::named(name)?, access),
             _ => {
                 let element = name.trim_end_matches(|c: char| c.is_ascii_digit());
                 Type::Number(Element::named(element)?, name[element.len()..].parse().unwrap_or(1))

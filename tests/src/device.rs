@@ -8,10 +8,17 @@ use cranecl_cts_subset::{self as api, Error, Kernel, Local, Mem, Program, Sessio
 use memmap2::MmapMut;
 
 use crate::case::{Argument, Case, Run};
+use crate::clang;
 
 /// The error's first word is the stage that failed.
 pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), String> {
-    let program = session.build(&case.source, &format!("{} {more_options}", case.options));
+    let program = match more_options.strip_prefix("spirv ") {
+        Some(level) => {
+            let Some(module) = clang::spirv(case, level) else { return Ok(()) };
+            from_module(session, &module).and_then(|program| session.build_program(program, ""))
+        }
+        None => session.build(&case.source, &format!("{} {more_options}", case.options)),
+    };
     let program = program.map_err(|error| format!("build: {}", error.log))?;
     let runs = if case.runs.is_empty() { self_checks(&program) } else { case.runs.clone() };
     // Launches share their kernel, as in an application, so that code made for one may be tried on the next.
@@ -28,6 +35,12 @@ pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), Str
         }
     }
     Ok(())
+}
+
+fn from_module(session: &Session, module: &[u8]) -> Result<Program, Error> {
+    let (context, bytes) = (session.context.raw(), module.as_ptr().cast());
+    // SAFETY: the module has that length, and the program is fresh.
+    unsafe { Ok(Program::from_raw(create(|code| cl!(clCreateProgramWithIL(context, bytes, module.len(), code)))?)) }
 }
 
 fn self_checks(program: &Program) -> Vec<Run> {

@@ -11,7 +11,7 @@ use cranecl_tests::{Setting, Workers, generator, serve};
 #[derive(Parser)]
 #[command(about = "Runs kernels on the driver, and compares their results with the right ones")]
 struct Arguments {
-    /// Use only these settings: `scalar`, `sse2`, `avx2`, `avx512`, `opt-disable`
+    /// Use only these settings: `scalar`, `sse2`, `avx2`, `avx512`, `opt-disable`, `spirv-O0`, `spirv-O2`
     #[arg(long, global = true, value_delimiter = ',')]
     only: Vec<String>,
     #[command(subcommand)]
@@ -47,7 +47,10 @@ enum Command {
 fn main() -> io::Result<ExitCode> {
     let Arguments { only, command } = Arguments::parse();
     let mut settings = Setting::all();
-    settings.retain(|setting| only.is_empty() || only.contains(&setting.name));
+    if !only.is_empty() {
+        settings.extend(Setting::through_spirv());
+        settings.retain(|setting| only.contains(&setting.name));
+    }
     if settings.is_empty() {
         return Err(io::Error::other("this CPU has no such setting"));
     }

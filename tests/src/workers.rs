@@ -20,6 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub struct Setting {
     pub name: String,
     variables: Vec<(&'static str, &'static str)>,
+    /// More build options, or the level that clang optimises at after the word `spirv`.
     options: &'static str,
 }
 
@@ -33,6 +34,12 @@ impl Setting {
             options: "",
         });
         levels.chain([Setting { name: "opt-disable".into(), variables: vec![], options: "-cl-opt-disable" }]).collect()
+    }
+
+    /// Those that need clang and its SPIR-V translator.
+    pub fn through_spirv() -> Vec<Setting> {
+        let setting = |options: &'static str| Setting { name: options.replace(' ', ""), variables: vec![], options };
+        ["spirv -O0", "spirv -O2"].map(setting).into()
     }
 }
 

@@ -352,21 +352,6 @@ pub fn space_name(space: Space) -> &'static str {
     }
 }
 
-pub const IMAGE_NAMES: [(&str, ImageShape); 8] = [
-    ("image1d_t", ImageShape::OneD),
-    ("image1d_array_t", ImageShape::OneDArray),
-    ("image1d_buffer_t", ImageShape::OneDBuffer),
-    ("image2d_t", ImageShape::TwoD),
-    ("image2d_array_t", ImageShape::TwoDArray),
-    ("image2d_depth_t", ImageShape::TwoDDepth),
-    ("image2d_array_depth_t", ImageShape::TwoDArrayDepth),
-    ("image3d_t", ImageShape::ThreeD),
-];
-
-pub fn image_name(shape: ImageShape) -> &'static str {
-    IMAGE_NAMES.iter().find(|known| known.1 == shape).map_or("", |known| known.0)
-}
-
 impl PartialEq for Qualified<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.ty == other.ty && self.qualifiers == other.qualifiers
@@ -410,9 +395,9 @@ impl fmt::Display for Type<'_> {
                 f.write_str(if record.is_union { "union " } else { "struct " })?;
                 if let Some(tag) = record.tag { write!(f, "{tag}") } else { f.write_str("{...}") }
             }
-            Type::Image(shape, ImageAccess::ReadOnly) => write!(f, "read_only {}", image_name(shape)),
-            Type::Image(shape, ImageAccess::WriteOnly) => write!(f, "write_only {}", image_name(shape)),
-            Type::Image(shape, ImageAccess::ReadWrite) => write!(f, "read_write {}", image_name(shape)),
+            Type::Image(shape, ImageAccess::ReadOnly) => write!(f, "read_only {}", shape.name()),
+            Type::Image(shape, ImageAccess::WriteOnly) => write!(f, "write_only {}", shape.name()),
+            Type::Image(shape, ImageAccess::ReadWrite) => write!(f, "read_write {}", shape.name()),
             Type::Sampler => f.write_str("sampler_t"),
             Type::Event => f.write_str("event_t"),
             Type::Pipe(packet, false) => write!(f, "read_only pipe {}", packet.ty),

@@ -76,6 +76,10 @@ impl Builder {
         self.graph.variables.push(ty)
     }
 
+    pub fn variable_type(&self, variable: Variable) -> Type {
+        self.graph.variables[variable]
+    }
+
     /// What the variable holds here. If this block hasn't written it, that is a placeholder until the end.
     pub fn read(&mut self, variable: Variable) -> Value {
         let block = self.current();

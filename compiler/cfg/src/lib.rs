@@ -13,6 +13,7 @@ mod conditions;
 mod graph;
 mod irreducible;
 mod order;
+mod shorthand;
 mod tree;
 mod values;
 

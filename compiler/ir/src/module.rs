@@ -139,6 +139,29 @@ pub enum ImageShape {
     ThreeD,
 }
 
+impl ImageShape {
+    /// In the order of the variants.
+    const NAMES: [(&str, ImageShape); 8] = [
+        ("image1d_t", ImageShape::OneD),
+        ("image1d_array_t", ImageShape::OneDArray),
+        ("image1d_buffer_t", ImageShape::OneDBuffer),
+        ("image2d_t", ImageShape::TwoD),
+        ("image2d_array_t", ImageShape::TwoDArray),
+        ("image2d_depth_t", ImageShape::TwoDDepth),
+        ("image2d_array_depth_t", ImageShape::TwoDArrayDepth),
+        ("image3d_t", ImageShape::ThreeD),
+    ];
+
+    /// Its type in OpenCL C.
+    pub fn name(self) -> &'static str {
+        ImageShape::NAMES[self as usize].0
+    }
+
+    pub fn named(name: &str) -> Option<ImageShape> {
+        ImageShape::NAMES.iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageAccess {
     ReadOnly,

@@ -5,7 +5,7 @@ use cranecl_ir::{self as ir, Kernel, ParameterKind, Space};
 use super::{Checker, FunctionDeclaration, Parameter};
 use crate::lower::register_type;
 use crate::tree::{Function, KernelAttributes};
-use crate::types::{Handle, Scalar, Type, image_name};
+use crate::types::{Handle, Scalar, Type};
 
 impl<'a> Checker<'a> {
     pub(super) fn describe_kernel(&self, function: &Function<'a>, declaration: &FunctionDeclaration<'a>) -> Kernel {
@@ -81,7 +81,7 @@ fn type_name<'a>(ty: Type<'a>, spelling: Option<(&str, Type<'a>)>) -> String {
         (Type::Pipe(packet, _), _) => type_name(packet.ty, spelling),
         (_, Some((name, named))) if named == ty => name.into(),
         (Type::Pointer(pointee), _) => type_name(pointee.ty, spelling) + "*",
-        (Type::Image(shape, _), _) => image_name(shape).into(),
+        (Type::Image(shape, _), _) => shape.name().into(),
         _ => ty.to_string(),
     }
 }

@@ -1,6 +1,6 @@
 //! What names mean. A word points to its innermost binding, which remembers the one that it shadows.
 
-use cranecl_ir::ImageAccess;
+use cranecl_ir::{ImageAccess, ImageShape};
 
 use super::Checker;
 use crate::diagnostic::Note;
@@ -8,7 +8,7 @@ use crate::session::{Reported, Result};
 use crate::source::Span;
 use crate::token::{Token, Word};
 use crate::tree::{Function, Operand, Variable};
-use crate::types::{Handle, IMAGE_NAMES, Qualified, Record, Scalar, Type};
+use crate::types::{Handle, Qualified, Record, Scalar, Type};
 
 /// The depth of the language's own typedefs, which a program may declare again.
 const PREDECLARED: u32 = 0;
@@ -167,9 +167,7 @@ pub(super) fn predeclared_type<'a>(name: &str, version: u16) -> Option<Type<'a>>
         "sampler_t" => Type::Sampler,
         "event_t" => Type::Event,
         _ if name.len() < 3 => return None,
-        _ if name.starts_with("image") => {
-            Type::Image(IMAGE_NAMES.iter().find(|known| known.0 == name)?.1, ImageAccess::ReadOnly)
-        }
+        _ if name.starts_with("image") => Type::Image(ImageShape::named(name)?, ImageAccess::ReadOnly),
         _ => {
             let element = name.trim_end_matches(|character: char| character.is_ascii_digit());
             let lanes = ["", "2", "3", "4", "8", "16"].iter().position(|&lanes| lanes == &name[element.len()..])?;

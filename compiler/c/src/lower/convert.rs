@@ -3,7 +3,7 @@
 use cranecl_ir::{self as ir, Binary, Cast, Compare, Unary, Value};
 use smallvec::smallvec;
 
-use super::{Lowering, Values, register_type, representation};
+use super::{Lowering, Values, register_type};
 use crate::tree::Operand;
 use crate::types::{Scalar, Type};
 
@@ -80,36 +80,5 @@ impl<'a> Lowering<'a, '_, '_> {
         let is_inexact = self.binary(Binary::Or, went_up, went_down);
         let odd = self.binary(Binary::Or, truncated, is_inexact);
         self.cast(Cast::Bits, odd, ir::Type::F32)
-    }
-
-    /// The fourth component of a vector of three reads as zero.
-    pub(super) fn reinterpret(&mut self, values: &[Value], to: Type<'a>) -> Values {
-        let (source, (target, count)) = (self.builder.ty(values[0]), representation(to));
-        let (source_bits, target_bits) = (source.lane_bits() as usize, target.lane_bits() as usize);
-        let piece = |this: &mut Self, at: usize, ty: ir::Type| match values.get(at) {
-            Some(&value) => this.cast(Cast::Bits, value, ty),
-            None => this.builder.constant(ty, 0),
-        };
-        let component = |lane: usize| {
-            let first = lane * target_bits / source_bits;
-            if source_bits == target_bits {
-                return piece(self, first, target);
-            }
-            let mut bits = piece(self, first, source.as_int());
-            if source_bits > target_bits {
-                let shifted = self.with_constant(Binary::UShr, bits, (lane * target_bits % source_bits) as u64);
-                bits = self.cast(Cast::Truncate, shifted, target.as_int());
-            } else {
-                bits = self.cast(Cast::ZeroExtend, bits, target.as_int());
-                for number in 1..target_bits / source_bits {
-                    let next = piece(self, first + number, source.as_int());
-                    let next = self.cast(Cast::ZeroExtend, next, target.as_int());
-                    let next = self.with_constant(Binary::Shl, next, (number * source_bits) as u64);
-                    bits = self.binary(Binary::Or, bits, next);
-                }
-            }
-            self.cast(Cast::Bits, bits, target)
-        };
-        (0..count).map(component).collect()
     }
 }

@@ -58,7 +58,7 @@ impl<'a> Lowering<'a, '_, '_> {
             }
             Form::Reinterpret(operand) => {
                 let values = self.values(operand);
-                self.reinterpret(&values, ty)
+                self.reinterpret(&values, representation(ty))
             }
             Form::Splat(scalar) => smallvec![self.scalar(scalar); expression.lanes().into()],
             Form::Vector(parts) => parts.iter().flat_map(|part| self.values(part)).collect(),

@@ -13,9 +13,11 @@ mod place;
 mod statement;
 mod wide;
 
+use std::ops::{Deref, DerefMut};
+
 use bumpalo::Bump;
 use cranecl_cfg::{Block, Builder};
-use cranecl_ir::{self as ir, Global, Linkage, Module, Name, Op, Relocation, Space, Value};
+use cranecl_ir::{self as ir, Global, Linkage, Module, Name, Relocation, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -184,47 +186,21 @@ fn registers(ty: Type<'_>) -> impl Iterator<Item = ir::Type> + use<> {
     std::iter::repeat_n(register, count)
 }
 
-/// Shorthands for single instructions.
+impl Deref for Lowering<'_, '_, '_> {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
+
+impl DerefMut for Lowering<'_, '_, '_> {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}
+
 impl Lowering<'_, '_, '_> {
-    fn long(&mut self, value: i64) -> Value {
-        self.builder.constant(ir::Type::I64, value as u64)
-    }
-
-    /// A constant of another value's type.
-    fn like(&mut self, other: Value, bits: u64) -> Value {
-        self.builder.constant(self.builder.ty(other), bits)
-    }
-
-    fn unary(&mut self, op: ir::Unary, a: Value) -> Value {
-        self.builder.push(Op::Unary(op, a), self.builder.ty(a))
-    }
-
-    fn binary(&mut self, op: ir::Binary, a: Value, b: Value) -> Value {
-        self.builder.push(Op::Binary(op, a, b), self.builder.ty(a))
-    }
-
-    fn with_constant(&mut self, op: ir::Binary, a: Value, bits: u64) -> Value {
-        let b = self.like(a, bits);
-        self.binary(op, a, b)
-    }
-
-    fn test(&mut self, op: ir::Compare, a: Value, b: Value) -> Value {
-        self.builder.push(Op::Compare(op, a, b), ir::Type::BOOL)
-    }
-
-    fn test_constant(&mut self, op: ir::Compare, a: Value, bits: u64) -> Value {
-        let b = self.like(a, bits);
-        self.test(op, a, b)
-    }
-
-    fn cast(&mut self, op: ir::Cast, a: Value, ty: ir::Type) -> Value {
-        if self.builder.ty(a) == ty { a } else { self.builder.push(Op::Cast(op, a), ty) }
-    }
-
-    fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        self.builder.push(Op::Select(condition, a, b), self.builder.ty(a))
-    }
-
     /// Runs one of two pieces of code, and gives the values of the one that ran.
     fn either(&mut self, condition: Value, mut side: impl FnMut(&mut Self, bool) -> Values) -> Values {
         let [then, otherwise, join] = [(); 3].map(|()| self.builder.block());

@@ -1,0 +1,302 @@
+//! Translates a function's body. Each submodule takes one family of instructions.
+
+mod arithmetic;
+mod composite;
+mod control;
+mod device;
+mod extended;
+mod group;
+mod image;
+mod library;
+mod memory;
+
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+
+use cranecl_cfg::{Block, Builder, Variable};
+use cranecl_ir::{self as ir, Callee, Isa, Linkage, Name, Op, Space, Target, Value};
+pub use library::element;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::binary::Instruction;
+use crate::constant::{Constant, Form, Scalar};
+use crate::declarations::{Declarations, Definition};
+use crate::types::{Kind, Type};
+use crate::{Id, Result};
+
+type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone)]
+struct Operand {
+    ty: Rc<Type>,
+    values: Values,
+    /// For a pointer, what it pointed to before it was cast.
+    origin: Option<Rc<Type>>,
+}
+
+/// An instruction that has a result.
+struct Step<'a> {
+    ty: Rc<Type>,
+    id: Id,
+    operands: Instruction<'a>,
+}
+
+struct Translator<'a> {
+    known: &'a Declarations<'a>,
+    builder: Builder,
+    /// With the block that defines each.
+    results: FxHashMap<Id, (Operand, Id)>,
+    /// The results that other blocks use. They travel in variables, so no dominance has to be taken on trust.
+    travelling: FxHashMap<Id, SmallVec<[Variable; 4]>>,
+    far_uses: FxHashSet<Id>,
+    label: Id,
+    /// With the instructions of those that no jump has reached yet.
+    blocks: FxHashMap<Id, (Block, &'a [Instruction<'a>])>,
+    reached: Vec<&'a [Instruction<'a>]>,
+    /// By predecessor: each phi, and what it gets.
+    edges: FxHashMap<Id, Vec<(Id, Id)>>,
+    phis: FxHashMap<Id, SmallVec<[Variable; 4]>>,
+}
+
+pub fn translate<'a>(definition: &Definition<'a>, known: &'a Declarations<'a>) -> Result<ir::Function> {
+    let mut translator = Translator::new(definition.name.clone(), definition.linkage, known);
+    translator.body(definition)?;
+    translator.finish()
+}
+
+/// A function that takes a kernel's arguments as [`ir::ParameterKind`] says, and calls the definition.
+pub fn entry<'a>(
+    name: Name,
+    linkage: Linkage,
+    definition: &Definition<'a>,
+    known: &'a Declarations<'a>,
+) -> Result<ir::Function> {
+    if definition.body.is_empty() || definition.result.count > 0 {
+        return Err(format!("the kernel {name:?} must have a body and no result"));
+    }
+    let mut translator = Translator::new(name, linkage, known);
+    let mut arguments = Vec::new();
+    for (_, ty) in &definition.parameters {
+        if matches!(ty.kind, Kind::Struct(_) | Kind::Array(..)) {
+            let address = translator.parameter(ir::Type::PTR);
+            arguments.extend(translator.load(address, ty, ir::Access::plain(Space::Private))?);
+        } else {
+            arguments.extend(translator.parameters(ty)?);
+        }
+    }
+    let callee = Callee::Symbol(translator.symbol(&definition.name));
+    translator.call(callee, arguments, &[]);
+    translator.ret(&[]);
+    translator.finish()
+}
+
+/// `OpSpecConstantOp`: translates the instruction as if it stood in a function, and computes what that makes.
+pub fn evaluate<'a>(
+    operands: Instruction<'a>,
+    ty: &Rc<Type>,
+    id: Id,
+    known: &'a Declarations<'a>,
+) -> Result<SmallVec<[Scalar; 1]>> {
+    fn fold(function: &ir::Function, value: Value) -> Option<Scalar> {
+        match function.op(value) {
+            Op::Const(bits) => Some(Scalar { bits, base: None }),
+            Op::Undef => Some(Scalar { bits: 0, base: None }),
+            Op::Address(symbol) => Some(Scalar { bits: 0, base: Some(function.symbols[symbol].clone()) }),
+            op => {
+                let operands: Vec<_> =
+                    op.operands().into_iter().map(|it| Some((it, fold(function, it)?))).collect::<Option<_>>()?;
+                let keeps_base = matches!(op, Op::PtrAdd(..) | Op::Cast(ir::Cast::Bits, _));
+                if operands.iter().skip(keeps_base.into()).any(|operand| operand.1.base.is_some()) {
+                    return None;
+                }
+                let bits =
+                    |it| (function.ty(it), operands.iter().find(|known| known.0 == it).map_or(0, |known| known.1.bits));
+                let bits = cranecl_opt::evaluate(op, function.ty(value), Target { isa: Isa::Scalar }, bits)?;
+                Some(Scalar { bits, base: operands.first()?.1.base.clone() })
+            }
+        }
+    }
+
+    let mut translator = Translator::new("".into(), Linkage::Internal, known);
+    let values = translator.compute(Step { ty: ty.clone(), id, operands })?.values;
+    let constants = translator.function().clone();
+    translator.finish()?;
+    values.into_iter().map(|value| fold(&constants, value).ok_or_else(|| "it is not constant".into())).collect()
+}
+
+impl<'a> Translator<'a> {
+    fn new(name: Name, linkage: Linkage, known: &'a Declarations<'a>) -> Translator<'a> {
+        Translator {
+            known,
+            builder: Builder::new(name, linkage),
+            results: FxHashMap::default(),
+            travelling: FxHashMap::default(),
+            far_uses: FxHashSet::default(),
+            label: 0,
+            blocks: FxHashMap::default(),
+            reached: Vec::new(),
+            edges: FxHashMap::default(),
+            phis: FxHashMap::default(),
+        }
+    }
+
+    fn finish(mut self) -> Result<ir::Function> {
+        self.ret(&[]);
+        let function = self.builder.finish();
+        ir::verify(&function).map(|()| function)
+    }
+
+    fn parameters(&mut self, ty: &Type) -> Result<Values> {
+        Ok(self.known.scalars(ty)?.into_iter().map(|(_, register)| self.parameter(register)).collect())
+    }
+
+    /// An instruction with a result.
+    fn compute(&mut self, mut step: Step<'a>) -> Result<Operand> {
+        let families =
+            [Self::arithmetic, Self::memory, Self::composite, Self::extended, Self::image, Self::group, Self::device];
+        let first = step.operands.words.first().copied();
+        for family in families {
+            if let Some(values) = family(self, &mut step)? {
+                self.check(&values, &step.ty)?;
+                let origin = match (step.operands.op, first) {
+                    (spirv::Op::Bitcast | spirv::Op::PtrCastToGeneric, Some(source)) => self.origin(source),
+                    _ => None,
+                };
+                return Ok(Operand { ty: step.ty, values, origin });
+            }
+        }
+        Err("this instruction is not supported".into())
+    }
+
+    fn origin(&self, pointer: Id) -> Option<Rc<Type>> {
+        let (ty, origin) = match self.results.get(&pointer) {
+            Some((operand, _)) => (&operand.ty, operand.origin.clone()),
+            None => (&self.known.constant(pointer).ok()?.ty, None),
+        };
+        origin.or_else(|| Some(self.known.pointee(ty).ok()?.1.clone()))
+    }
+
+    fn check(&self, values: &[Value], ty: &Type) -> Result<()> {
+        let wanted = self.known.scalars(ty)?.into_iter().map(|scalar| scalar.1);
+        if wanted.eq(values.iter().map(|&value| self.ty(value))) {
+            Ok(())
+        } else {
+            Err("a value has the wrong type".into())
+        }
+    }
+
+    fn define(&mut self, id: Id, operand: Operand) -> Result<()> {
+        if self.far_uses.contains(&id) {
+            let variables = operand.values.iter().map(|&value| {
+                let variable = self.builder.variable(self.builder.ty(value));
+                self.builder.write(variable, value);
+                variable
+            });
+            self.travelling.insert(id, variables.collect());
+        }
+        if self.results.insert(id, (operand, self.label)).is_some() {
+            Err(format!("%{id} is defined twice"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn operand(&mut self, id: Id) -> Result<Operand> {
+        if let Some((operand, label)) = self.results.get(&id) {
+            self.known.spend(operand.values.len() as u64)?;
+            let mut operand = operand.clone();
+            if let Some(variables) = self.travelling.get(&id).filter(|_| *label != self.label) {
+                for (value, &variable) in operand.values.iter_mut().zip(variables) {
+                    if !self.builder.function().op(*value).is_floating() {
+                        *value = self.builder.read(variable);
+                    }
+                }
+            }
+            return Ok(operand);
+        }
+        if let Some(ty) = self.known.built_ins.get(&id) {
+            return Ok(Operand { ty: ty.clone(), values: self.built_in_address(id, ty)?, origin: None });
+        }
+        let (constant, mut values) = (self.known.constant(id)?, Values::new());
+        self.materialise(constant, &mut values)?;
+        Ok(Operand { ty: constant.ty.clone(), values, origin: None })
+    }
+
+    fn materialise(&mut self, constant: &Constant, values: &mut Values) -> Result<()> {
+        if let Form::Composite(parts) = &constant.form {
+            self.known.spend(parts.len() as u64)?;
+            return parts.iter().try_for_each(|part| self.materialise(part, values));
+        }
+        for (index, (_, register)) in self.known.scalars(&constant.ty)?.into_iter().enumerate() {
+            values.push(match &constant.form {
+                Form::Scalars(scalars) => match &scalars[index] {
+                    Scalar { bits, base: None } => self.constant(register, *bits),
+                    Scalar { bits, base: Some(name) } => {
+                        let address = self.address_of(name);
+                        let address = self.offset(address, *bits);
+                        self.cast(ir::Cast::Bits, address, register)
+                    }
+                },
+                // Zero serves for an undefined value too, which unlike the IR's must be the same at each use.
+                _ => self.constant(register, 0),
+            });
+        }
+        Ok(())
+    }
+
+    fn address_of(&mut self, name: &str) -> Value {
+        let symbol = self.symbol(name);
+        self.push(Op::Address(symbol), ir::Type::PTR)
+    }
+
+    fn next(&mut self, operands: &mut Instruction<'_>) -> Result<Operand> {
+        self.operand(operands.word()?)
+    }
+
+    fn rest(&mut self, operands: &mut Instruction<'_>) -> Result<Vec<Operand>> {
+        std::mem::take(&mut operands.words).iter().map(|&id| self.operand(id)).collect()
+    }
+
+    /// An operand that is one scalar of that type.
+    fn scalar(&mut self, operands: &mut Instruction<'_>, register: ir::Type) -> Result<Value> {
+        match self.next(operands)?.values[..] {
+            [value] if self.ty(value) == register => Ok(value),
+            _ => Err(format!("expected a scalar {register}")),
+        }
+    }
+
+    /// An integer operand of any width, as an `I64`.
+    fn index(&mut self, operands: &mut Instruction<'_>, is_signed: bool) -> Result<Value> {
+        match self.next(operands)?.values[..] {
+            [value] if self.ty(value).is_int() => Ok(self.resize(value, ir::Type::I64, is_signed)),
+            _ => Err("expected an integer".into()),
+        }
+    }
+
+    /// Converts between integers and `Bool`s. Other values stay as they are.
+    fn resize(&mut self, value: Value, to: ir::Type, is_signed: bool) -> Value {
+        let from = self.ty(value);
+        match self.function().as_constant(value) {
+            _ if from == to || [from, to].iter().any(|ty| !ty.is_int() && !ty.is_bool()) => value,
+            _ if to.is_bool() => self.test_constant(ir::Compare::Ne, value, 0),
+            Some(bits) => self.constant(to, if is_signed { from.signed(bits) as u64 } else { bits }),
+            None if to.lane_bits() < from.lane_bits() => self.cast(ir::Cast::Truncate, value, to),
+            None => self.cast(if is_signed { ir::Cast::SignExtend } else { ir::Cast::ZeroExtend }, value, to),
+        }
+    }
+}
+
+impl Deref for Translator<'_> {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
+
+impl DerefMut for Translator<'_> {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}

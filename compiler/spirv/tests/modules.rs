@@ -1,0 +1,49 @@
+use cranecl_ir::{ImageAccess, ImageShape, ParameterKind, Space};
+use cranecl_spirv::{specialisation_constants, translate};
+
+const SAMPLE: &[u8] = include_bytes!("sample.spv");
+
+#[test]
+fn a_module_describes_its_kernels() {
+    let translated = translate(SAMPLE, &[], false).unwrap();
+    let [kernel, block] = &translated.module.kernels[..] else { panic!("{:?}", translated.module.kernels) };
+    assert_eq!((&*kernel.name, kernel.required_group_size), ("sample", Some([8, 1, 1])));
+    let kinds: Vec<_> = kernel.parameters.iter().map(|parameter| parameter.kind).collect();
+    let expected = [
+        ParameterKind::Pointer(Space::Global),
+        ParameterKind::Aggregate { size: 32, align: 16 },
+        ParameterKind::Pipe { is_written: false },
+        ParameterKind::Image(ImageShape::TwoD, ImageAccess::ReadOnly),
+        ParameterKind::Pointer(Space::Local),
+    ];
+    assert_eq!(kinds, expected);
+    assert!(!block.is_public() && translated.imports.is_empty());
+}
+
+#[test]
+fn both_byte_orders_are_read() {
+    let swapped: Vec<u8> = SAMPLE.chunks(4).flat_map(|word| word.iter().rev()).copied().collect();
+    assert_eq!(translate(&swapped, &[], false).unwrap().module.kernels.len(), 2);
+}
+
+#[test]
+fn a_damaged_module_is_refused_or_sound() {
+    let mut state = 1u64;
+    let mut below = |count: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % count
+    };
+    let mut refused = 0;
+    for _ in 0..3000 {
+        let mut bytes = SAMPLE.to_vec();
+        for _ in 0..=below(3) {
+            bytes[4 * below(SAMPLE.len() / 4) + [0, 0, 0, 2, 3][below(5)]] = below(256) as u8;
+        }
+        let _ = specialisation_constants(&bytes);
+        match translate(&bytes, &[], false) {
+            Ok(sound) => sound.module.functions.iter().for_each(|function| cranecl_ir::verify(function).unwrap()),
+            Err(log) => refused += usize::from(log.starts_with("error: SPIR-V: ")),
+        }
+    }
+    assert!(refused > 1000, "{refused}");
+}
