@@ -86,6 +86,6 @@ fn translate(
     let directives = if origin == Origin::Application { &options.directives[..] } else { "" };
     let tokens = Preprocessor::new(&session, source, directives, headers);
     let (unit, text) = parse::parse(&session, tokens).map_err(|_| session.log())?;
-    let (module, imports) = lower::lower(&arena, unit, options, prefix);
+    let (module, imports) = lower::lower(&arena, unit, options, prefix, &session.sources.borrow());
     Ok(Compiled { module, imports, log: session.log(), source: Preprocessed(text) })
 }

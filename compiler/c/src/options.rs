@@ -6,10 +6,12 @@ use std::path::PathBuf;
 pub struct Options {
     /// As `__OPENCL_C_VERSION__` has it: 120 for OpenCL C 1.2.
     pub version: u16,
-    /// False under `-cl-opt-disable`.
+    /// False under `-cl-opt-disable` and `-g`.
     pub optimise: bool,
     pub kernel_arg_info: bool,
     pub debug_info: bool,
+    /// Not a build option: whether instructions get their places in the source even without `-g`.
+    pub wants_sites: bool,
     pub uniform_groups: bool,
     pub single_precision_constants: bool,
     pub fast_relaxed_math: bool,
@@ -38,6 +40,7 @@ impl Default for Options {
             optimise: true,
             kernel_arg_info: false,
             debug_info: false,
+            wants_sites: false,
             uniform_groups: false,
             single_precision_constants: false,
             fast_relaxed_math: false,
@@ -83,7 +86,7 @@ impl Options {
         match word {
             "-cl-opt-disable" => self.optimise = false,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
-            "-g" => self.debug_info = true,
+            "-g" => (self.debug_info, self.optimise) = (true, false),
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-fast-relaxed-math" => {

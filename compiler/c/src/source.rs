@@ -117,6 +117,12 @@ impl<'a> Sources<'a> {
         Some(Position { file: name, line, line_text, column, included_at: file.included_at })
     }
 
+    /// The text of a file that is not on disk under its name, and else nothing.
+    pub fn unsaved(&self, name: &str) -> &'a [u8] {
+        let file = self.files.iter().find(|file| file.name == name && !std::path::Path::new(name).exists());
+        file.map_or(&[], |file| file.original)
+    }
+
     fn file_index(&self, offset: u32) -> Option<usize> {
         self.files.partition_point(|file| file.base <= offset).checked_sub(1)
     }

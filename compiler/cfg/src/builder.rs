@@ -118,7 +118,7 @@ impl Builder {
 
     pub fn call(&mut self, callee: Callee, arguments: Vec<Value>, results: &[Type]) -> Vec<Value> {
         let results: Vec<Value> = results.iter().map(|&ty| self.graph.function.add(Op::Bound, ty)).collect();
-        let call = Call { callee, arguments, results: results.clone() };
+        let call = Call { callee, arguments, results: results.clone(), site: self.graph.function.here.clone() };
         let block = self.current();
         self.graph.blocks[block].statements.push(Statement::Call(Box::new(call)));
         results
@@ -162,6 +162,7 @@ impl Builder {
 
     pub fn finish(self) -> Function {
         let Builder { mut graph, results, .. } = self;
+        graph.function.here = None;
         let mut postorder = graph.postorder();
         if join_conditions(&mut graph, &postorder) {
             postorder = graph.postorder();

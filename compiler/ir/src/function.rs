@@ -1,9 +1,11 @@
 //! A function: its table of values and its tree of statements.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Linkage, Name, Op, Type};
+use crate::{Linkage, Name, Op, Site, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -42,7 +44,10 @@ pub struct Function {
     pub returns: Vec<Value>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub symbols: PrimaryMap<Symbol, Name>,
+    /// The site that each instruction gets as it is added.
+    pub here: Option<Arc<Site>>,
     values: PrimaryMap<Value, (Op, Type)>,
+    sites: SecondaryMap<Value, Option<Arc<Site>>>,
     floating: FxHashMap<(Op, Type), Value>,
     lanes: PrimaryMap<Lanes, Box<[u64]>>,
     known_lanes: FxHashMap<Box<[u64]>, Lanes>,
@@ -101,6 +106,7 @@ pub struct Call {
     pub callee: Callee,
     pub arguments: Vec<Value>,
     pub results: Vec<Value>,
+    pub site: Option<Arc<Site>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,7 +127,9 @@ impl Function {
             returns: Vec::new(),
             slots: PrimaryMap::new(),
             symbols: PrimaryMap::new(),
+            here: None,
             values: PrimaryMap::new(),
+            sites: SecondaryMap::new(),
             floating: FxHashMap::default(),
             lanes: PrimaryMap::new(),
             known_lanes: FxHashMap::default(),
@@ -138,6 +146,11 @@ impl Function {
         self.values[value].1
     }
 
+    #[inline]
+    pub fn site(&self, value: Value) -> Option<&Arc<Site>> {
+        self.sites[value].as_ref()
+    }
+
     /// The size of the table of values, which may hold some that no statement defines any more.
     pub fn value_count(&self) -> usize {
         self.values.len()
@@ -149,7 +162,11 @@ impl Function {
         if op.is_floating() {
             *self.floating.entry((op, ty)).or_insert_with(|| self.values.push((op, ty)))
         } else {
-            self.values.push((op, ty))
+            let value = self.values.push((op, ty));
+            if self.here.is_some() {
+                self.sites[value] = self.here.clone();
+            }
+            value
         }
     }
 

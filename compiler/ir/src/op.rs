@@ -89,6 +89,9 @@ pub enum Op {
     Fence,
     /// Reads a fast counter that never goes back, as an `I64`.
     Clock,
+    /// A place where a debugger can stop, and read or change any memory. The operand is the address of the
+    /// [variable](crate::Site::variable) that the instruction's site names.
+    Mark(Option<Value>),
 
     /// Waits for the whole work-group, and makes its writes visible within it.
     Barrier,
@@ -329,7 +332,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Load { access, .. } | Op::Gather { access, .. } => access.volatile,
-            Op::Store { .. } | Op::Scatter { .. } | Op::Prefetch(_) | Op::Atomic { .. } => true,
+            Op::Store { .. } | Op::Scatter { .. } | Op::Prefetch(_) | Op::Atomic { .. } | Op::Mark(_) => true,
             Op::CompareExchange { .. } | Op::Fence | Op::Clock | Op::Barrier | Op::Vote(_) | Op::SubGroupBarrier => {
                 true
             }
@@ -376,6 +379,7 @@ impl Op {
                 Op::Scatter { base: f(base), index: f(index), scale, value: f(value), mask: mask.map(f), access }
             }
             Op::Prefetch(a) => Op::Prefetch(f(a)),
+            Op::Mark(address) => Op::Mark(address.map(f)),
             Op::Atomic { update, address, value, space } => {
                 Op::Atomic { update, address: f(address), value: f(value), space }
             }

@@ -168,6 +168,7 @@ fn is_well_typed(function: &Function, value: Value) -> bool {
         }
         Op::Fence | Op::Barrier | Op::SubGroupBarrier => result == Type::VOID,
         Op::Vote(a) => result == Type::BOOL && ty(a) == Type::BOOL,
+        Op::Mark(address) => result == Type::VOID && address.is_none_or(|address| ty(address).lane() == Type::PTR),
         Op::Clock => result == Type::I64,
         Op::Ballot(a) => result == Type::I32 && ty(a) == Type::BOOL,
         Op::Exchange(a, lane) => ty(a) == result && ty(lane) == Type::I32,

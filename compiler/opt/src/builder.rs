@@ -86,7 +86,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> (Function, FactsTable) {
-        self.function.body = self.close_region().body;
+        (self.function.body, self.function.here) = (self.close_region().body, None);
         (self.function, self.facts)
     }
 
@@ -464,7 +464,8 @@ impl Builder {
         self.memory.clobber(Objects::ALL);
         self.impurities += 1;
         let results: Vec<Value> = results.iter().map(|&ty| self.bind(ty)).collect();
-        self.append(Statement::Call(Box::new(Call { callee, arguments, results: results.clone() })));
+        let site = self.function.here.clone();
+        self.append(Statement::Call(Box::new(Call { callee, arguments, results: results.clone(), site })));
         results
     }
 }

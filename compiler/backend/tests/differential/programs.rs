@@ -184,6 +184,7 @@ impl Generator<'_> {
                         callee: Callee::Native(address),
                         arguments,
                         results,
+                        site: None,
                     })));
                 }
                 11 => {

@@ -23,6 +23,10 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub(super) fn values(&mut self, expression: Operand<'a>) -> Values {
+        self.at(expression.span, |this| this.evaluate(expression))
+    }
+
+    fn evaluate(&mut self, expression: Operand<'a>) -> Values {
         let ty = expression.ty;
         match expression.kind {
             Form::Constant(constant) => {

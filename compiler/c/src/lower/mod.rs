@@ -8,6 +8,7 @@ mod aggregate;
 mod arithmetic;
 mod call;
 mod convert;
+mod debug;
 mod expression;
 mod place;
 mod statement;
@@ -21,16 +22,25 @@ use cranecl_ir::{self as ir, Global, Linkage, Module, Name, Relocation, Space, V
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use self::debug::Locator;
 use self::place::{Place, Storage};
 use crate::Options;
+use crate::source::Sources;
 use crate::tree::{Body, Duration, Function, Unit, Variable};
 use crate::types::{Scalar, Type};
 
 type Values = SmallVec<[Value; 4]>;
 
 /// Returns the module, and the names that it needs from other units. `prefix` starts the names of unnamed data.
-pub fn lower<'a>(arena: &'a Bump, unit: Unit<'a>, options: &Options, prefix: &str) -> (Module, Vec<Name>) {
-    let mut reach = Reach { prefix, ..Reach::default() };
+pub fn lower<'a>(
+    arena: &'a Bump,
+    unit: Unit<'a>,
+    options: &Options,
+    prefix: &str,
+    sources: &Sources<'a>,
+) -> (Module, Vec<Name>) {
+    let locator = (options.debug_info || options.wants_sites).then(|| Locator::new(sources, options.debug_info));
+    let mut reach = Reach { prefix, locator, ..Reach::default() };
     let is_exported = |linkage: Linkage| linkage != Linkage::Internal && !options.is_whole_program;
     for &function in &unit.functions {
         if function.attributes.get().is_kernel || is_exported(function.linkage.get()) {
@@ -66,6 +76,7 @@ pub fn lower<'a>(arena: &'a Bump, unit: Unit<'a>, options: &Options, prefix: &st
 #[derive(Default)]
 struct Reach<'a, 'p> {
     prefix: &'p str,
+    locator: Option<Locator<'a, 'p>>,
     functions: Vec<&'a Function<'a>>,
     known_functions: FxHashSet<*const Function<'a>>,
     variables: Vec<(&'a Variable<'a>, Name)>,
@@ -140,6 +151,7 @@ fn lower_function<'a>(
     let mut builder = Builder::new(function.symbol.into(), function.linkage.get());
     let result = function.result.is_aggregate().then(|| builder.parameter(ir::Type::PTR));
     registers(function.result).for_each(|ty| builder.result(ty));
+    reach.locator.iter_mut().for_each(|locator| locator.enter_routine(function.name.to_string().into()));
     let mut lowering = Lowering {
         arena,
         builder,
@@ -150,7 +162,14 @@ fn lower_function<'a>(
         updates: Vec::new(),
         result,
     };
-    body.parameters.iter().for_each(|parameter| lowering.parameter(parameter));
+    lowering.move_to(body.parameters.first().map_or(function.span, |parameter| parameter.span));
+    if options.debug_info && function.attributes.get().is_kernel {
+        lowering.describe_ids();
+    }
+    for parameter in body.parameters {
+        lowering.parameter(parameter);
+        lowering.describe(parameter, true);
+    }
     lowering.statements(body.statements);
     lowering.builder.ret(&[]);
     lowering.builder.finish()

@@ -105,7 +105,7 @@ impl<'a> Lowering<'a, '_, '_> {
             Storage::Memory(self.global(variable, declared.qualifiers.space()))
         } else if self.becomes_table(variable) {
             Storage::Memory(self.global(variable, Space::Constant))
-        } else if declared.ty.is_aggregate() || variable.is_addressed.get() {
+        } else if declared.ty.is_aggregate() || variable.is_addressed.get() || self.describes_variables() {
             Storage::Memory(self.slot(declared.ty.size(), declared.align().max(declared.ty.align())))
         } else {
             Storage::Registers(registers(declared.ty).map(|register| self.builder.variable(register)).collect())
@@ -136,7 +136,7 @@ impl<'a> Lowering<'a, '_, '_> {
         Memory::at(self.builder.push(Op::Slot(slot), ir::Type::PTR), Space::Private)
     }
 
-    fn variable_memory(&mut self, variable: &'a Variable<'a>) -> Memory {
+    pub(super) fn variable_memory(&mut self, variable: &'a Variable<'a>) -> Memory {
         match self.storage(variable) {
             Storage::Memory(memory) => memory,
             Storage::Registers(_) => unreachable!("an aggregate or an addressed variable is in memory"),

@@ -9,23 +9,32 @@ use crate::tree::{If, Label, Loop, Operand, Statement, Switch};
 
 impl<'a> Lowering<'a, '_, '_> {
     pub(super) fn statements(&mut self, statements: &[Statement<'a>]) {
-        for &statement in statements {
-            match statement {
-                Statement::Expression(expression) => self.discard(expression),
-                Statement::Declare(variable) => self.declare(variable),
-                Statement::If(branch) => self.if_statement(branch),
-                Statement::Loop(cycle) => self.loop_statement(cycle),
-                Statement::Switch(switch) => self.switch(switch),
-                Statement::Label(label) => {
-                    let block = self.label(label);
-                    self.enter(block);
-                }
-                Statement::Goto(label) => {
-                    let block = self.label(label);
-                    self.builder.jump(block);
-                }
-                Statement::Return(value) => self.return_statement(value),
+        self.scoped(|this| statements.iter().for_each(|&statement| this.statement(statement)));
+    }
+
+    fn statement(&mut self, statement: Statement<'a>) {
+        match statement {
+            Statement::Expression(expression) => {
+                self.step(expression.span);
+                self.discard(expression);
             }
+            Statement::Declare(variable) => {
+                self.step(variable.span);
+                self.declare(variable);
+                self.describe(variable, false);
+            }
+            Statement::If(branch) => self.if_statement(branch),
+            Statement::Loop(cycle) => self.loop_statement(cycle),
+            Statement::Switch(switch) => self.switch(switch),
+            Statement::Label(label) => {
+                let block = self.label(label);
+                self.enter(block);
+            }
+            Statement::Goto(label) => {
+                let block = self.label(label);
+                self.builder.jump(block);
+            }
+            Statement::Return(value) => self.return_statement(value),
         }
     }
 
@@ -41,6 +50,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 return self.statements(live);
             }
         }
+        self.step(condition.span);
         let condition = self.scalar(condition);
         self.either(condition, |this, holds| {
             this.statements(if holds { then } else { otherwise });
@@ -71,11 +81,13 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn branch(&mut self, condition: Operand<'a>, then: Block, otherwise: Block) {
+        self.step(condition.span);
         let condition = self.scalar(condition);
         self.builder.branch(condition, then, otherwise);
     }
 
     fn switch(&mut self, &Switch { value, cases, default }: &Switch<'a>) {
+        self.step(value.span);
         let value = self.scalar(value);
         let cases: Vec<_> = cases.iter().map(|&(bits, label)| (bits, self.label(label))).collect();
         let default = self.label(default);
@@ -83,6 +95,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     fn return_statement(&mut self, value: Option<Operand<'a>>) {
+        value.iter().for_each(|value| self.step(value.span));
         let mut values = Values::new();
         match (value, self.result) {
             (Some(value), Some(result)) => {

@@ -4,9 +4,11 @@
 mod loops;
 mod trips;
 
+use std::sync::Arc;
+
 use cranecl_ir::{
-    Access, Arm, Call, Callee, Definition, Function, If, Name, Op, Query, Resolver, Slot, Space, Statement, Symbol,
-    Target, Type, Value,
+    Access, Arm, Call, Callee, Definition, Function, If, Name, Op, Query, Resolver, Site, Slot, Space, Statement,
+    Symbol, Target, Type, Value,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -79,11 +81,17 @@ struct Frame<'a> {
     source: &'a Function,
     values: SecondaryMap<Value, Option<Value>>,
     slots: SecondaryMap<Slot, Option<Slot>>,
+    caller: Option<Arc<Site>>,
 }
 
 impl<'a> Frame<'a> {
     fn new(source: &'a Function) -> Frame<'a> {
-        Frame { source, values: SecondaryMap::with_capacity(source.value_count()), slots: SecondaryMap::new() }
+        Frame {
+            source,
+            values: SecondaryMap::with_capacity(source.value_count()),
+            slots: SecondaryMap::new(),
+            caller: None,
+        }
     }
 
     fn bind(&mut self, bound: &[Value], values: &[Value]) {
@@ -145,6 +153,7 @@ impl Rewriter<'_> {
     }
 
     fn instruction(&mut self, frame: &mut Frame, value: Value) -> Value {
+        self.builder.function.here = Site::inlined(frame.source.site(value), frame.caller.as_ref());
         let mut op = frame.source.op(value).map_operands(|operand| self.value(frame, operand));
         let ty = frame.source.ty(value);
         if let Op::Load { address, access, .. } | Op::Store { address, access, .. } = &mut op {
@@ -210,6 +219,7 @@ impl Rewriter<'_> {
     }
 
     fn call(&mut self, frame: &mut Frame, call: &Call) -> Result<Vec<Value>, String> {
+        self.builder.function.here = Site::inlined(call.site.as_ref(), frame.caller.as_ref());
         let arguments = self.values(frame, &call.arguments);
         let address = match call.callee {
             Callee::Native(address) => self.value(frame, address),
@@ -232,6 +242,7 @@ impl Rewriter<'_> {
             return Ok(results.clone());
         }
         let (mut frame, impurities) = (Frame::new(callee), self.builder.impurities());
+        frame.caller = self.builder.function.here.clone();
         frame.bind(&callee.parameters, &key.1);
         self.statements(&mut frame, &callee.body)?;
         let results = self.values(&mut frame, &callee.returns);

@@ -1,0 +1,90 @@
+//! Where instructions come from in the source, and the variables that a debugger can show there.
+//!
+//! Only a build that asks for them has any of this. A pass keeps it by setting [`Function::here`](crate::Function::here)
+//! to an instruction's [site](crate::Function::site) before it adds that instruction's replacement.
+
+use std::sync::Arc;
+
+use crate::Name;
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub file: Arc<SourceFile>,
+    /// From 1, like the column.
+    pub line: u32,
+    pub column: u32,
+    pub line_text: Name,
+    /// The function that it is in, as the source names it.
+    pub routine: Name,
+    /// Whether it is part of entering the routine, and so comes before its first statement.
+    pub is_entry: bool,
+    /// The call that the routine was inlined for.
+    pub caller: Option<Arc<Site>>,
+    pub scope: Option<Arc<Scope>>,
+    /// The variable whose address an [`Op::Mark`](crate::Op::Mark) gives. It belongs to `scope`.
+    pub variable: Option<Arc<Variable>>,
+}
+
+#[derive(Debug)]
+pub struct SourceFile {
+    pub name: Name,
+    /// Empty unless the application passed the text in memory, where no tool can find it.
+    pub text: Vec<u8>,
+}
+
+/// A part of a routine in which some variables are visible. The routine's outermost one is `None`.
+#[derive(Debug)]
+pub struct Scope {
+    pub parent: Option<Arc<Scope>>,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub ty: Arc<DataType>,
+    pub is_parameter: bool,
+}
+
+#[derive(Debug)]
+pub struct DataType {
+    pub name: Name,
+    pub bytes: u64,
+    pub kind: DataKind,
+}
+
+#[derive(Debug)]
+pub enum DataKind {
+    Boolean,
+    Signed,
+    Unsigned,
+    Float,
+    /// `None` is `void`.
+    Pointer(Option<Arc<DataType>>),
+    Array {
+        element: Arc<DataType>,
+        length: u64,
+        is_vector: bool,
+    },
+    /// Without members where it is incomplete, or would contain its own description.
+    Record {
+        members: Option<Vec<Member>>,
+        is_union: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub name: Option<Name>,
+    pub offset: u64,
+    pub ty: Arc<DataType>,
+}
+
+impl Site {
+    /// The site of an instruction's copy, when its routine is inlined at `call`. Code without one counts as the call.
+    pub fn inlined(site: Option<&Arc<Site>>, call: Option<&Arc<Site>>) -> Option<Arc<Site>> {
+        match (site, call) {
+            (Some(site), Some(call)) => Some(Arc::new(Site { caller: Some(call.clone()), ..Site::clone(site) })),
+            _ => site.or(call).cloned(),
+        }
+    }
+}
