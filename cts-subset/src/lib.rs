@@ -10,12 +10,14 @@
 //! assert_eq!(session.read::<i32>(&buffer), [11, 12, 13]);
 //! ```
 
+mod calls;
 mod isolation;
 pub mod library;
 mod objects;
 mod session;
 
+pub use calls::{address, code, place, with_events};
 pub use isolation::{at_each_isa, in_subprocess};
 pub use objects::{Argument, Context, Event, Kernel, Local, Mem, Plain, Program, Queue, Sampler, bytes_of};
 pub use opencl_sys as sys;
-pub use session::{Error, Session, check, create, query, query_list, query_text};
+pub use session::{Error, Session, check, create, describe_image, query, query_list, query_text};

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::*;
 
-use crate::{Argument, Context, Event, Kernel, Mem, Plain, Program, Queue, cl};
+use crate::{Argument, Context, Event, Kernel, Mem, Plain, Program, Queue, cl, enqueue, info, make};
 
 pub struct Session {
     pub platform: cl_platform_id,
@@ -74,6 +74,22 @@ pub fn query_text(call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Re
     Ok(String::from_utf8_lossy(bytes.strip_suffix(&[0]).expect("a string ends with a zero")).into_owned())
 }
 
+/// `size` has the width, the height and the depth or layers.
+pub fn describe_image(image_type: cl_mem_object_type, [image_width, image_height, last]: [usize; 3]) -> cl_image_desc {
+    cl_image_desc {
+        image_type,
+        image_width,
+        image_height,
+        image_depth: last,
+        image_array_size: last,
+        image_row_pitch: 0,
+        image_slice_pitch: 0,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: null_mut(),
+    }
+}
+
 fn zeros<T: Plain>(count: usize) -> Vec<T> {
     // SAFETY: any bytes are plain data.
     vec![unsafe { std::mem::zeroed() }; count]
@@ -122,6 +138,31 @@ impl Session {
         self.device_text(CL_DEVICE_EXTENSIONS).split(' ').any(|extension| extension == name)
     }
 
+    /// Whether kernels have an optional feature of OpenCL C 3.0.
+    pub fn has_feature(&self, name: &str) -> bool {
+        let features: Vec<[u8; size_of::<cl_name_version>()]> =
+            info!(list clGetDeviceInfo(self.device, CL_DEVICE_OPENCL_C_FEATURES)).expect("an answer");
+        features.iter().any(|feature| feature[4..].split(|&byte| byte == 0).next() == Some(name.as_bytes()))
+    }
+
+    /// Another queue on the device, with these `CL_QUEUE_` flags.
+    pub fn queue_with(&self, flags: cl_command_queue_properties) -> Queue {
+        let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+        make!(Queue, clCreateCommandQueueWithProperties(self.context.raw(), self.device, properties.as_ptr()))
+            .expect("a queue")
+    }
+
+    pub fn user_event(&self) -> Event {
+        make!(Event, clCreateUserEvent(self.context.raw())).expect("a user event")
+    }
+
+    /// An image without host memory. `size` has its width, its height and its depth or layers.
+    pub fn image(&self, kind: cl_mem_object_type, (order, channel_type): (u32, u32), size: [usize; 3]) -> Mem {
+        let format = cl_image_format { image_channel_order: order, image_channel_data_type: channel_type };
+        let description = describe_image(kind, size);
+        make!(Mem, clCreateImage(self.context.raw(), 0, &format, &description, null_mut())).expect("an image")
+    }
+
     /// A program that is not built yet.
     pub fn source(&self, source: impl AsRef<[u8]>) -> Program {
         let source = [source.as_ref(), &[0]].concat();
@@ -132,6 +173,12 @@ impl Session {
                 create(|code| cl!(clCreateProgramWithSource(self.context.raw(), 1, &mut text, &length, code)));
             Program::from_raw(program.expect("a program"))
         }
+    }
+
+    /// A program that is not built yet, from a binary.
+    pub fn load(&self, binary: &[u8]) -> Result<Program, Error> {
+        let (context, mut start) = (self.context.raw(), binary.as_ptr());
+        make!(Program, clCreateProgramWithBinary(context, 1, &self.device, &binary.len(), &mut start, null_mut()))
     }
 
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program, Error> {
@@ -212,6 +259,14 @@ impl Session {
 }
 
 impl Program {
+    /// For its one device.
+    pub fn binary(&self) -> Vec<u8> {
+        let mut binary = vec![0; info!(clGetProgramInfo(self.raw(), CL_PROGRAM_BINARY_SIZES)).expect("a size")];
+        let mut start = binary.as_mut_ptr();
+        crate::ok!(clGetProgramInfo(self.raw(), CL_PROGRAM_BINARIES, 8, crate::place(&mut start), null_mut()));
+        binary
+    }
+
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let name = CString::new(name).expect("the name has no zero");
         // SAFETY: the name is a C string, and the kernel is fresh.
@@ -240,24 +295,8 @@ impl Queue {
     ) -> Result<Event, Error> {
         assert!([offset, local].iter().flatten().all(|sizes| sizes.len() == global.len()));
         let [offset, local] = [offset, local].map(|sizes| sizes.map_or(null(), <[usize]>::as_ptr));
-        let after: Vec<cl_event> = after.iter().map(|event| event.raw()).collect();
-        let (count, after) = (after.len() as cl_uint, if after.is_empty() { null() } else { after.as_ptr() });
-        let (dimensions, mut event) = (global.len() as cl_uint, null_mut());
-        // SAFETY: the lists have those lengths, and the event is fresh.
-        unsafe {
-            check(cl!(clEnqueueNDRangeKernel(
-                self.raw(),
-                kernel.raw(),
-                dimensions,
-                offset,
-                global.as_ptr(),
-                local,
-                count,
-                after,
-                &mut event
-            )))?;
-            Ok(Event::from_raw(event))
-        }
+        let (queue, dimensions) = (self.raw(), global.len() as cl_uint);
+        enqueue!(clEnqueueNDRangeKernel(queue, kernel.raw(), dimensions, offset, global.as_ptr(), local), after = after)
     }
 
     pub fn finish(&self) {
@@ -270,6 +309,11 @@ impl Event {
     pub fn wait(&self) -> Result<(), Error> {
         // SAFETY: the event is live.
         check(unsafe { cl!(clWaitForEvents(1, &self.raw())) })
+    }
+
+    /// Ends a user event.
+    pub fn set(&self, status: cl_int) {
+        crate::ok!(clSetUserEventStatus(self.raw(), status));
     }
 
     pub fn status(&self) -> cl_int {
