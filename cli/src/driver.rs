@@ -7,12 +7,14 @@ use cranecl_cts_subset::library;
 
 pub const FILE_NAME: &str = "libcranecl.so";
 
-/// Its absolute path. Packages put it beside the command, or under `lib`.
+/// Its absolute path. Packages put it beside the command, under `lib`, or among Python's packages.
 pub fn find() -> Result<PathBuf> {
     let command = std::env::current_exe().context("can't find this command's own file")?;
     let folder = command.parent().unwrap_or(Path::new("/"));
-    let mut places = [".", "../lib/cranecl"].into_iter().map(|place| folder.join(place).join(FILE_NAME));
-    match places.find(|path| path.exists()) {
+    let pythons = std::fs::read_dir(folder.join("../lib")).into_iter().flatten().flatten();
+    let wheels = pythons.map(|python| python.path().join("site-packages/pyopencl/.libs"));
+    let places = [folder.to_owned(), folder.join("../lib/cranecl")].into_iter().chain(wheels);
+    match places.map(|place| place.join(FILE_NAME)).find(|path| path.exists()) {
         Some(path) => Ok(path.canonicalize()?),
         None => build(),
     }

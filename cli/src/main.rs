@@ -1,7 +1,9 @@
 //! The `cranecl` command. Each subcommand has a file.
 
+mod doctor;
 mod driver;
 mod example;
+mod install;
 mod run;
 
 use std::process::ExitCode;
@@ -14,11 +16,20 @@ use clap::Parser;
 enum Command {
     Run(run::Arguments),
     Example(example::Arguments),
+    /// Registers the driver, so that all OpenCL programs see it beside any others.
+    Install(install::Arguments),
+    /// Removes what `install` has put in place.
+    Uninstall(install::Arguments),
+    /// Runs a test kernel, and says whether applications see the driver, or why not.
+    Doctor,
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => run::run(arguments),
+        Command::Install(arguments) => install::install(arguments),
+        Command::Uninstall(arguments) => install::uninstall(arguments),
+        Command::Doctor => doctor::run(),
         Command::Example(arguments) => example::run(arguments),
     };
     outcome.map_or_else(

@@ -1,4 +1,5 @@
-//! What stands between an application's thread and our code: its floating-point state, its small stack, our panics.
+//! What stands between an application's thread and our code: its floating-point state, its small stack, its forks,
+//! our panics.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -23,11 +24,48 @@ impl Drop for DefaultFloatState {
 /// Runs a compiler stage on a large stack of its own, in the default floating-point state. A panic becomes a line for
 /// the build log.
 pub fn guarded<T>(stage: impl FnOnce() -> T) -> Result<T, String> {
-    let _state = DefaultFloatState::enter();
+    let (_state, _fork) = (DefaultFloatState::enter(), fork::hold_off());
     catch_unwind(AssertUnwindSafe(|| stacker::grow(cranecl_c::STACK_BYTES, stage))).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         format!("error: internal compiler error: {}\n", message.unwrap_or("no reason is known"))
     })
+}
+
+/// A `fork` waits for the stages that are running, so that the child inherits none of the compiler's locks held.
+mod fork {
+    use std::cell::{Cell, RefCell};
+    use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+    static GATE: RwLock<()> = RwLock::new(());
+
+    thread_local! {
+        static IS_IN_STAGE: Cell<bool> = const { Cell::new(false) };
+        static FORKING: RefCell<Option<RwLockWriteGuard<'static, ()>>> = const { RefCell::new(None) };
+    }
+
+    pub struct Stage(#[expect(dead_code, reason = "it only holds the lock")] RwLockReadGuard<'static, ()>);
+
+    /// None within another stage.
+    pub fn hold_off() -> Option<Stage> {
+        extern "C" fn before() {
+            if !IS_IN_STAGE.get() {
+                let _ = FORKING.try_with(|held| held.replace(GATE.write().ok()));
+            }
+        }
+        extern "C" fn after() {
+            let _ = FORKING.try_with(RefCell::take);
+        }
+        static HANDLERS: Once = Once::new();
+        // SAFETY: the handlers only take and release a lock, and the library is never unloaded.
+        HANDLERS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) });
+        (!IS_IN_STAGE.replace(true)).then(|| Stage(GATE.read().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    impl Drop for Stage {
+        fn drop(&mut self) {
+            IS_IN_STAGE.set(false);
+        }
+    }
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -33,10 +33,10 @@ fn parse(normalized: u64, addressing: u64, filter: u64, level_filter: u64) -> Re
             CL_INVALID_VALUE,
             "a filter is unknown",
         )?;
-        Ok::<_, Error>(filter == CL_FILTER_LINEAR.into())
+        Ok::<_, Error>(filter == u64::from(CL_FILTER_LINEAR))
     };
     ensure(normalized <= 1, CL_INVALID_VALUE, "normalized_coords is not a truth value")?;
-    let mode = ADDRESSING.into_iter().find(|&(code, _)| addressing == code.into());
+    let mode = ADDRESSING.into_iter().find(|&(code, _)| addressing == u64::from(code));
     Ok(builtins::Sampler {
         is_normalized: normalized == 1,
         addressing: mode.or_fail(CL_INVALID_VALUE, "the addressing mode is unknown")?.1,

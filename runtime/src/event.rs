@@ -13,7 +13,7 @@ use crate::command::Runner;
 use crate::lock::wait_while;
 use crate::queue::Origin;
 use crate::scheduler::Scope;
-use crate::{Command, Device, Lock, clock};
+use crate::{Command, Device, Lock, clock, fork};
 
 /// How far a command has come. It is submitted when nothing holds it back any more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +43,8 @@ pub struct Event {
     origin: Option<Arc<Origin>>,
     /// Its place in its queue.
     pub(crate) sequence: u64,
+    /// That of the process that made it.
+    generation: u32,
     stage: AtomicU8,
     has_failed: AtomicBool,
     /// The dependencies that have not ended, and one more while they are being added.
@@ -89,6 +91,7 @@ impl Event {
         Event {
             origin,
             sequence,
+            generation: fork::generation(),
             stage: AtomicU8::new(stage as u8),
             has_failed: AtomicBool::new(false),
             blockers: AtomicUsize::new(1),
@@ -102,6 +105,9 @@ impl Event {
 
     pub fn status(&self) -> Result<Stage, Failure> {
         match self.stage() {
+            Stage::Ended if self.has_failed.load(Relaxed) && self.generation != fork::generation() => {
+                Err(Failure::Resources)
+            }
             Stage::Ended if self.has_failed.load(Relaxed) => self.state.lock().failure.map_or(Ok(Stage::Ended), Err),
             stage => Ok(stage),
         }
@@ -115,6 +121,16 @@ impl Event {
     #[inline]
     pub(crate) fn has_ended(&self) -> bool {
         self.stage() == Stage::Ended
+    }
+
+    /// Whether it is yet to end. A command that was in flight at a `fork` never will in the child, so there it fails.
+    fn is_pending(&self) -> bool {
+        if self.generation != fork::generation() && self.origin.is_some() && !self.has_ended() {
+            // Its lock may have been held at that moment.
+            self.has_failed.store(true, Relaxed);
+            self.advance(Stage::Ended);
+        }
+        !self.has_ended()
     }
 
     /// When it reached a stage, if it is complete and its queue profiles.
@@ -159,7 +175,7 @@ impl Event {
     }
 
     pub(crate) fn wait_within(&self, scope: Scope<'_>) {
-        if !self.has_ended() {
+        if self.is_pending() {
             Device::root().scheduler().wait(self, scope);
         }
     }
@@ -176,7 +192,7 @@ impl Event {
 
     /// Makes the event wait for another. Returns whether that one has failed already.
     pub(crate) fn depend_on(self: &Arc<Event>, other: &Event) -> bool {
-        if !other.has_ended() {
+        if other.is_pending() {
             let mut state = other.state.lock();
             if !other.has_ended() {
                 self.blockers.fetch_add(1, Relaxed);

@@ -9,6 +9,10 @@ use std::sync::atomic::{AtomicPtr, AtomicU32};
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
+pub fn generation() -> u32 {
+    GENERATION.load(Relaxed)
+}
+
 /// A value that each process makes for itself on first use. A child leaks its parent's: its locks may be held forever.
 pub struct PerProcess<T> {
     current: AtomicPtr<(u32, T)>,

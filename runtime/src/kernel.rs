@@ -12,7 +12,7 @@ use crate::command::Runner;
 use crate::family::{self, Surroundings};
 use crate::pipe::End;
 use crate::scheduler::Work;
-use crate::{Command, Device, DeviceQueue, Executable, Failure, Image, Memory, Pipe};
+use crate::{Command, Device, DeviceQueue, Executable, Failure, Image, Memory, Pipe, trace};
 
 /// One kernel of an executable.
 #[derive(Clone)]
@@ -78,6 +78,8 @@ pub enum Refusal {
 pub struct KernelRun {
     launch: Launch,
     expected_time: Duration,
+    /// Only for a trace.
+    name: Option<ir::Name>,
     keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
     surroundings: Option<Box<Surroundings>>,
 }
@@ -199,9 +201,17 @@ impl Kernel {
         }
         let range = NdRange { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
         let _state = DefaultFloatState::enter();
+        let name = trace::is_on().then(|| self.signature().name.clone());
+        let _span = trace::span("launch", || format!("prepare {}", self.signature().name));
         let launch = self.executable.program.prepare(self.index, &range, arguments, device.compute_units());
         let launch = launch.map_err(|error| Refusal::Resources(error.0))?;
-        Ok(Some(KernelRun { expected_time: launch.expected_time(), launch, keep: SmallVec::new(), surroundings: None }))
+        Ok(Some(KernelRun {
+            expected_time: launch.expected_time(),
+            launch,
+            name,
+            keep: SmallVec::new(),
+            surroundings: None,
+        }))
     }
 }
 
@@ -222,6 +232,10 @@ impl KernelRun {
 impl Work for KernelRun {
     fn tasks(&self) -> u64 {
         self.launch.tasks()
+    }
+
+    fn name(&self) -> String {
+        self.name.as_deref().unwrap_or_default().to_owned()
     }
 
     fn expected_time(&self) -> Duration {

@@ -22,6 +22,7 @@ mod program;
 mod queue;
 mod scheduler;
 mod settings;
+mod trace;
 mod transfer;
 
 pub use allocation::ALIGN;

@@ -7,7 +7,7 @@ use cranecl_compiler::{Binary, BinaryKind, BuildError, Header, KernelFacts, Link
 use once_cell::sync::OnceCell;
 
 use crate::scheduler::run_alone;
-use crate::{Device, Grid, Kernel, log};
+use crate::{Device, Grid, Kernel, log, trace};
 
 /// The outcome of one step, for one device.
 #[derive(Clone, Default)]
@@ -41,6 +41,7 @@ pub struct Executable {
 impl Build {
     /// Makes an object from OpenCL C.
     pub fn compile(source: &[u8], options: &str, headers: &[Header<'_>]) -> Build {
+        let _span = trace::span("build", || format!("compile {} bytes {options}", source.len()));
         match Unit::compile(source, options, headers) {
             Ok((unit, log)) => Build { log, ..Build::of(BinaryKind::Object, vec![Arc::new(unit)]) },
             Err(BuildError::Options(log)) => Build::failed(Fault::Options, log),
@@ -50,6 +51,7 @@ impl Build {
 
     /// Opens a program binary. The error says why it is refused.
     pub fn load(bytes: &[u8]) -> Result<Build, String> {
+        let _span = trace::span("build", || format!("load {} bytes", bytes.len()));
         let product = Product { binary: Binary::decode(bytes)?, bytes: OnceCell::with_value(bytes.to_vec()) };
         Ok(Build { product: Some(Arc::new(product)), ..Build::default() })
     }
@@ -76,6 +78,7 @@ impl Build {
     /// Links the units that it has, anew.
     pub fn into_executable(self) -> Build {
         let Some(product) = self.product else { return self };
+        let _span = trace::span("build", || "link".to_owned());
         let link = || {
             let linked = Linked::new(&product.binary.units)?;
             let program = linked.program(Device::target());

@@ -1,8 +1,10 @@
 //! Every environment variable that the driver reads. They are read once, on first use.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use cranecl_compiler::ir::Isa;
@@ -13,14 +15,18 @@ pub struct Settings {
     pub isa: Option<Isa>,
     /// `CRANECL_THREADS`: the number of compute units.
     pub threads: Option<NonZeroU16>,
+    /// `CRANECL_TRACE`: the file to write a trace to.
+    pub trace: Option<PathBuf>,
 }
 
-pub static SETTINGS: Lazy<Settings> =
-    Lazy::new(|| Settings { isa: read("CRANECL_ISA"), threads: read("CRANECL_THREADS") });
+pub static SETTINGS: Lazy<Settings> = Lazy::new(|| Settings {
+    isa: read("CRANECL_ISA"),
+    threads: read("CRANECL_THREADS"),
+    trace: value("CRANECL_TRACE").map(PathBuf::from),
+});
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.
-static LOGGING: Lazy<bool> =
-    Lazy::new(|| std::env::var_os("CRANECL_LOG").is_some_and(|value| !value.is_empty() && value != "0"));
+static LOGGING: Lazy<bool> = Lazy::new(|| value("CRANECL_LOG").is_some_and(|value| value != "0"));
 
 /// Prints a message if the user asked for them. Control characters, which may come from a program's text, are escaped.
 pub fn log(message: impl Display) {
@@ -39,6 +45,9 @@ pub fn log(message: impl Display) {
 }
 
 fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
-    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
-    value.to_string_lossy().parse().inspect_err(|reason| log(format_args!("{name} is ignored: {reason}"))).ok()
+    value(name)?.to_string_lossy().parse().inspect_err(|reason| log(format_args!("{name} is ignored: {reason}"))).ok()
+}
+
+fn value(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }

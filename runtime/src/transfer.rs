@@ -65,6 +65,10 @@ impl Work for Transfer {
         self.bytes().div_ceil(TASK_BYTES) as u64
     }
 
+    fn name(&self) -> String {
+        format!("{} {} bytes", if matches!(self.from, Source::Region(_)) { "copy" } else { "fill" }, self.bytes())
+    }
+
     fn expected_time(&self) -> Duration {
         Duration::from_nanos((self.bytes() / 32 + 4 * self.extent[1] * self.extent[2]) as u64)
     }

@@ -54,6 +54,13 @@ impl<F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Work for Wave<'_, F>
         self.members.last().map_or(0, |member| member.tasks.end)
     }
 
+    fn name(&self) -> String {
+        match &self.members[..] {
+            [only] => only.kernel.name(),
+            several => format!("{} child kernels", several.len()),
+        }
+    }
+
     fn expected_time(&self) -> Duration {
         self.expected_time
     }

@@ -7,10 +7,14 @@ use std::time::Duration;
 use cranecl_compiler::{DefaultFloatState, Launch};
 
 use crate::allocation::Allocation;
+use crate::trace::{self, Span};
 use crate::{Failure, clock};
 
 pub(crate) trait Work: Sync {
     fn tasks(&self) -> u64;
+
+    /// What a trace calls it.
+    fn name(&self) -> String;
 
     /// For all tasks, on one thread.
     fn expected_time(&self) -> Duration;
@@ -49,6 +53,7 @@ pub(crate) fn run_alone(work: &dyn Work) -> Result<Duration, Failure> {
 pub(super) struct Bench<'a> {
     work: &'a dyn Work,
     scratch: Option<Scratch>,
+    _span: Option<Span>,
     _float_state: DefaultFloatState,
 }
 
@@ -71,7 +76,12 @@ impl<'a> Bench<'a> {
         let spare = || SPARE.try_with(Cell::take).ok().flatten().filter(|spare| spare.size >= size);
         let fresh = || Some(Scratch { allocation: Allocation::new(size, Launch::SCRATCH_ALIGN)?, size });
         let scratch = if size == 0 { None } else { Some(spare().or_else(fresh)?) };
-        Some(Bench { work, scratch, _float_state: DefaultFloatState::enter() })
+        Some(Bench {
+            work,
+            scratch,
+            _span: trace::span("command", || work.name()),
+            _float_state: DefaultFloatState::enter(),
+        })
     }
 
     /// `tasks` is not empty, and lies within the work's tasks.

@@ -1,0 +1,62 @@
+"""PyOpenCL's main features, on an installed driver."""
+
+import multiprocessing
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array as cla
+import pytest
+from pyopencl.algorithm import RadixSort
+from pyopencl.elementwise import ElementwiseKernel
+from pyopencl.reduction import ReductionKernel
+from pyopencl.scan import InclusiveScanKernel
+
+# PyOpenCL warns of any build log that is not empty.
+pytestmark = pytest.mark.filterwarnings("error::pyopencl.CompilerWarning")
+VALUES = np.random.default_rng(1).integers(0, 1000, 100_003, dtype=np.int32)
+
+
+def new_queue():
+    (platform,) = [platform for platform in cl.get_platforms() if platform.name == "CraneCL"]
+    return cl.CommandQueue(cl.Context(platform.get_devices()))
+
+
+@pytest.fixture(name="values")
+def values_on_the_device():
+    return cla.to_device(new_queue(), VALUES)
+
+
+def test_arrays(values):
+    assert np.array_equal((values * 3 + 1).get(), VALUES * 3 + 1)
+
+
+def test_elementwise(values):
+    roots = cla.empty(values.queue, VALUES.shape, np.float64)
+    ElementwiseKernel(values.context, "int *x, double *y", "y[i] = sqrt((double)x[i])")(values, roots)
+    assert np.array_equal(roots.get(), np.sqrt(VALUES))
+
+
+def test_reduction(values):
+    squares = ReductionKernel(values.context, np.int64, "0", "a + b", "x[i] * x[i]", "global int *x")
+    assert squares(values).get() == (VALUES.astype(np.int64) ** 2).sum()
+
+
+def test_scan(values):
+    InclusiveScanKernel(values.context, np.int32, "a + b", "0")(values)
+    assert np.array_equal(values.get(), VALUES.cumsum())
+
+
+def test_sort(values):
+    (ordered,), _ = RadixSort(values.context, "int *x", "x[i]", ["x"])(values, key_bits=10)
+    assert np.array_equal(ordered.get(), np.sort(VALUES))
+
+
+def scaled_sum(factor):
+    return int(cla.sum(cla.to_device(new_queue(), VALUES) * factor).get())
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_workers_forked_after_first_use():
+    total = scaled_sum(1)
+    with multiprocessing.get_context("fork").Pool(3) as pool:
+        assert pool.map_async(scaled_sum, range(6)).get(timeout=120) == [total * factor for factor in range(6)]
