@@ -3,6 +3,11 @@
 /// Nanoseconds on `CLOCK_MONOTONIC`.
 #[inline]
 pub fn now() -> u64 {
+    if cfg!(test) {
+        // Time that passes in even steps makes an interleaving repeatable.
+        thread_local!(static TIME: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+        return TIME.replace(TIME.get() + 40_000);
+    }
     query(libc::clock_gettime)
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use cranecl_compiler::ir::Target;
-use once_cell::sync::Lazy;
 
 use crate::fork::PerProcess;
 use crate::host::{self, Domain};
@@ -19,15 +18,14 @@ pub struct Device {
     scheduler: PerProcess<Arc<Scheduler>>,
 }
 
-static ROOT: Lazy<Arc<Device>> = Lazy::new(|| {
-    let cpus = host::allowed_cpus();
-    let count = match SETTINGS.threads {
-        Some(threads) => threads.get().into(),
-        None => std::thread::available_parallelism().map_or(1, usize::from),
-    };
-    let units = (0..count).map(|unit| if cpus.is_empty() { unit } else { cpus[unit % cpus.len()] }).collect();
-    Arc::new(Device { units, cpus, is_root: true, scheduler: PerProcess::new() })
-});
+#[cfg(not(test))]
+static ROOT: once_cell::sync::Lazy<Arc<Device>> =
+    once_cell::sync::Lazy::new(|| Device::whole(|| std::thread::available_parallelism().map_or(1, usize::from)));
+
+#[cfg(test)]
+shuttle::lazy_static! {
+    static ref ROOT: Arc<Device> = Device::whole(|| 3);
+}
 
 impl Device {
     /// The most work-items in a work-group.
@@ -70,6 +68,13 @@ impl Device {
             }
         }
         groups.into_iter().map(|(_, units)| Device::part(units)).collect()
+    }
+
+    fn whole(default_count: fn() -> usize) -> Arc<Device> {
+        let count = SETTINGS.threads.map_or_else(default_count, |threads| threads.get().into());
+        let cpus = host::allowed_cpus();
+        let units = (0..count).map(|unit| if cpus.is_empty() { unit } else { cpus[unit % cpus.len()] }).collect();
+        Arc::new(Device { units, cpus, is_root: true, scheduler: PerProcess::new() })
     }
 
     fn part(units: Vec<usize>) -> Arc<Device> {

@@ -3,9 +3,8 @@
 //! Edges point forwards only, from an event to those that wait for it, and are dropped when it ends. A command that
 //! waits for a failed event does not run, but fails only once all its dependencies have ended, so order is kept.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Condvar};
 
 use smallvec::SmallVec;
 
@@ -13,6 +12,8 @@ use crate::command::Runner;
 use crate::lock::wait_while;
 use crate::queue::Origin;
 use crate::scheduler::Scope;
+use crate::sync::Condvar;
+use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use crate::{Command, Device, Lock, clock, fork};
 
 /// How far a command has come. It is submitted when nothing holds it back any more.

@@ -22,6 +22,7 @@ mod program;
 mod queue;
 mod scheduler;
 mod settings;
+mod sync;
 mod trace;
 mod transfer;
 

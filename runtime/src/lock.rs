@@ -1,6 +1,8 @@
 //! A mutex without poisoning: a caught panic fails one call, and leaves the object usable.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::PoisonError;
+
+use crate::sync::{Condvar, Mutex, MutexGuard};
 
 #[derive(Default)]
 pub struct Lock<T>(Mutex<T>);

@@ -3,11 +3,12 @@
 //! OpenCL promises a pipe's state only between kernels. So a kernel *opens* an end, which fixes how many packets it may
 //! take, and its work-items then need one atomic addition each. Closing the end shows their work to the other one.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard};
 
 use cranecl_compiler::builtins::PipeEnd;
 
+use crate::sync::MutexGuard;
 use crate::{Lock, Memory};
 
 pub struct Pipe {

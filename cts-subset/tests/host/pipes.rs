@@ -25,7 +25,9 @@ kernel void SCOPE##_get(read_only pipe int from, global int *out) { \\
     if (is_valid_reserve_id(id)) { read_pipe(from, id, ID, out + get_global_id(0)); SCOPE##_commit_read_pipe(from, id); } \\
 }
 TOGETHER(work_group, get_local_size(0), get_local_id(0))
+#ifdef SUB_GROUPS
 TOGETHER(sub_group, get_sub_group_size(), get_sub_group_local_id())
+#endif
 kernel void too_many_then_two(write_only pipe int to, global int *out) {
     out[0] = is_valid_reserve_id(reserve_write_pipe(to, 1000));
     reserve_id_t id = reserve_write_pipe(to, 2);
@@ -40,10 +42,10 @@ struct Fixture {
 }
 
 impl Fixture {
-    fn new(capacity: u32) -> Option<Fixture> {
+    fn new(capacity: u32, options: &str) -> Option<Fixture> {
         let s = Some(Session::new()).filter(|s| s.has_feature("__opencl_c_pipes"))?;
         let pipe = make!(Mem, clCreatePipe(s.context.raw(), 0, 4, capacity, null())).unwrap();
-        Some(Fixture { program: s.build(SOURCE, "-cl-std=CL3.0").unwrap(), pipe, s })
+        Some(Fixture { program: s.build(SOURCE, &format!("-cl-std=CL3.0 {options}")).unwrap(), pipe, s })
     }
 
     /// Runs a kernel on the pipe, a buffer of so many zeros, and other arguments. Gives the buffer.
@@ -56,7 +58,7 @@ impl Fixture {
 
 #[test]
 fn packets_pass_once_and_wrap_around() {
-    let Some(f) = Fixture::new(100_000) else { return };
+    let Some(f) = Fixture::new(100_000, "") else { return };
     assert_eq!(info!(clGetPipeInfo(f.pipe.raw(), CL_PIPE_MAX_PACKETS)), Ok(100_000u32));
     for first in [0, 70_000, 140_000] {
         assert_eq!(f.run("put", 70_000, 1, &[&first]), [0]);
@@ -69,7 +71,7 @@ fn packets_pass_once_and_wrap_around() {
 
 #[test]
 fn a_full_or_empty_pipe_refuses() {
-    let Some(f) = Fixture::new(10) else { return };
+    let Some(f) = Fixture::new(10, "") else { return };
     assert_eq!(f.run("put", 25, 1, &[&0]), [15]);
     assert_eq!(f.run("get", 14, 14, &[]).iter().filter(|&&packet| packet == -1).count(), 4);
     assert_eq!(f.run("too_many_then_two", 1, 1, &[]), [0]);
@@ -78,7 +80,7 @@ fn a_full_or_empty_pipe_refuses() {
 
 #[test]
 fn groups_and_sub_groups_reserve_together() {
-    let Some(f) = Fixture::new(640) else { return };
+    let Some(f) = Fixture::new(640, "-DSUB_GROUPS") else { return };
     for scope in ["work_group", "sub_group"] {
         let [put, get] = ["put", "get"].map(|verb| f.program.kernel(&format!("{scope}_{verb}")).unwrap());
         let out = f.s.buffer(&[0i32; 640]);

@@ -12,7 +12,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -20,6 +19,7 @@ use smallvec::SmallVec;
 use super::work::Bench;
 use super::{Role, Scheduler, Work, run_alone};
 use crate::command::Cost;
+use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use crate::{Event, Failure, Lock, clock};
 
 // All times are in nanoseconds.

@@ -11,12 +11,13 @@
 mod job;
 mod pool;
 mod seat;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use job::Board;
@@ -26,6 +27,7 @@ pub(crate) use work::{Work, run_alone};
 
 use crate::command::Cost;
 use crate::queue::Origin;
+use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use crate::{Event, Lock, clock};
 
 /// How long workers leave a new command to the thread that enqueued it, in nanoseconds.
@@ -218,7 +220,7 @@ impl Scheduler {
 
     fn keep_watch(self: &Arc<Self>) {
         loop {
-            std::thread::sleep(WATCH_PERIOD);
+            crate::sync::thread::sleep(WATCH_PERIOD);
             if self.needs_watching.swap(false, SeqCst) {
                 self.flush();
                 self.open_posted();

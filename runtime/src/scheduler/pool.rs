@@ -21,11 +21,15 @@ impl Pool {
 
     /// Whether the threads could be started.
     pub fn is_available(&self) -> bool {
-        self.threads().is_some()
+        cfg!(test) || self.threads().is_some()
     }
 
     /// Returns whether the function will run.
     pub fn spawn(&self, function: impl FnOnce() + Send + 'static) -> bool {
+        if cfg!(test) {
+            crate::sync::thread::spawn(function);
+            return true;
+        }
         self.threads().map(|threads| threads.spawn(function)).is_some()
     }
 

@@ -2,13 +2,14 @@
 //! place that all threads share. A worker spins for a moment after its last work, then leaves its rayon thread to sleep.
 
 use std::ptr;
-use std::sync::atomic::AtomicUsize;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Arc, Condvar};
 
 use super::job::Job;
 use super::{NEVER, Role, Scheduler};
 use crate::lock::wait_while;
+use crate::sync::Condvar;
+use crate::sync::atomic::AtomicUsize;
 use crate::{Lock, clock};
 
 /// No thread serves the seat.
@@ -148,11 +149,11 @@ impl Spin {
     pub fn once(&mut self) -> bool {
         self.rounds += 1;
         std::hint::spin_loop();
-        if !self.rounds.is_multiple_of(128) {
+        if !self.rounds.is_multiple_of(if cfg!(test) { 1 } else { 128 }) {
             return true;
         }
         // The thread that we wait for may need this very CPU.
-        std::thread::yield_now();
+        crate::sync::thread::yield_now();
         let now = clock::now();
         now < *self.deadline.get_or_insert(now + Spin::PATIENCE)
     }
