@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Unit;
+use crate::unit::StoredUnit;
 
 const MAGIC: &[u8] = b"CraneCL\0";
 const VERSION: u32 = 1;
@@ -30,17 +31,9 @@ struct Body<'a> {
     units: Vec<StoredUnit<'a>>,
 }
 
-/// The order of the variants is part of the format.
-#[derive(Serialize, Deserialize)]
-enum StoredUnit<'a> {
-    OpenClC { options: &'a str, text: &'a [u8] },
-}
-
 impl Binary {
     pub fn encode(&self) -> Vec<u8> {
-        let texts: Vec<Vec<u8>> = self.units.iter().map(|unit| unit.stored_text()).collect();
-        let units =
-            self.units.iter().zip(&texts).map(|(unit, text)| StoredUnit::OpenClC { options: unit.options(), text });
+        let units = self.units.iter().map(|unit| unit.store());
         let header = [MAGIC, &VERSION.to_le_bytes()].concat();
         let mut bytes = postcard::to_extend(&Body { kind: self.kind, units: units.collect() }, header)
             .expect("a vector has room for plain data");
@@ -58,8 +51,9 @@ impl Binary {
         let is_whole = |(_, sum): &(&[u8], &[u8; 32])| blake3::hash(&bytes[..bytes.len() - sum.len()]) == **sum;
         let (body, _) = rest.split_last_chunk().filter(is_whole).ok_or("the binary is truncated or damaged")?;
         let body: Body<'_> = postcard::from_bytes(body).map_err(|error| format!("the binary is malformed: {error}"))?;
-        let units =
-            body.units.iter().map(|StoredUnit::OpenClC { options, text }| Unit::restore(text, options).map(Arc::new));
+        let is_alone = body.kind == BinaryKind::Executable && body.units.len() == 1;
+        let restore = |stored| Unit::restore(stored, is_alone).map(Arc::new).map_err(|error| error.log().to_owned());
+        let units = body.units.iter().map(restore);
         Ok(Binary { kind: body.kind, units: units.collect::<Result<_, _>>()? })
     }
 }

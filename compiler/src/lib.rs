@@ -12,6 +12,7 @@ pub use binary::{Binary, BinaryKind};
 pub use cranecl_builtins as builtins;
 pub use cranecl_c::{Header, Options};
 pub use cranecl_ir as ir;
+pub use cranecl_spirv as spirv;
 pub use guard::{DefaultFloatState, guarded};
 pub use launch::{Argument, Launch, LaunchError, NdRange};
 pub use link::Linked;

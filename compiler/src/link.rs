@@ -45,8 +45,8 @@ impl Linked {
         }
         let optimise = units.iter().all(|unit| unit.optimise);
         let mut linked = Linked { modules, places, variables: Variables::default(), optimise };
-        // The front end has looked within each unit.
-        if let Some(name) = (units.len() > 1).then(|| linked.find_recursion()).flatten() {
+        let may_recurse = !matches!(units, [only] if only.is_free_of_recursion);
+        if let Some(name) = may_recurse.then(|| linked.find_recursion()).flatten() {
             log += &format!("error: `{name}` calls itself, and OpenCL allows no recursion\n");
         }
         if !log.is_empty() {

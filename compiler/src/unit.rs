@@ -1,9 +1,11 @@
 //! A compiled translation unit, with what it takes to compile it again in another process.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use cranecl_c::{Header, Options, Preprocessed};
+use cranecl_c::{Compiled, Header, Options, Preprocessed};
 use cranecl_ir::{Module, Name};
+use serde::{Deserialize, Serialize};
 
 use crate::guarded;
 
@@ -12,6 +14,8 @@ pub struct Unit {
     /// The names that another unit must define.
     pub(crate) imports: Vec<Name>,
     pub(crate) optimise: bool,
+    /// Whether its front end has made sure that no function calls itself.
+    pub(crate) is_free_of_recursion: bool,
     options: String,
     source: Source,
 }
@@ -19,6 +23,23 @@ pub struct Unit {
 enum Source {
     Fresh(Preprocessed),
     Stored(Vec<u8>),
+    SpirV { module: Vec<u8>, constants: Vec<(u32, u64)> },
+}
+
+/// A unit as a program binary holds it. The order of the variants and their fields is part of the format.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum StoredUnit<'a> {
+    /// The text needs no header and no macro.
+    OpenClC {
+        options: &'a str,
+        #[serde(borrow)]
+        text: Cow<'a, [u8]>,
+    },
+    SpirV {
+        options: &'a str,
+        module: &'a [u8],
+        constants: Vec<(u32, u64)>,
+    },
 }
 
 /// Why a build failed. Each holds the build log.
@@ -38,42 +59,66 @@ impl BuildError {
 impl Unit {
     /// Compiles OpenCL C. The text that comes with the unit is its warnings.
     pub fn compile(source: &[u8], options: &str, headers: &[Header<'_>]) -> Result<(Unit, String), BuildError> {
+        Unit::of_c(options, false, |parsed| cranecl_c::compile(source, parsed, headers))
+    }
+
+    /// The same, but faster, for a unit that no other will be linked with.
+    pub fn compile_alone(source: &[u8], options: &str) -> Result<(Unit, String), BuildError> {
+        Unit::of_c(options, true, |parsed| cranecl_c::compile(source, parsed, &[]))
+    }
+
+    /// Translates SPIR-V, given the bits of some of its specialisation constants by id.
+    pub fn translate(module: &[u8], constants: &[(u32, u64)], options: &str) -> Result<Unit, BuildError> {
         let parsed = Options::parse(options).map_err(BuildError::Options)?;
-        let compiled =
-            guarded(|| cranecl_c::compile(source, &parsed, headers)).flatten().map_err(BuildError::Source)?;
+        let translate = || cranecl_spirv::translate(module, constants, parsed.uniform_groups);
+        let translated = guarded(translate).flatten().map_err(BuildError::Source)?;
+        Ok(Unit {
+            module: Arc::new(translated.module),
+            imports: translated.imports,
+            optimise: parsed.optimise,
+            is_free_of_recursion: false,
+            options: options.to_owned(),
+            source: Source::SpirV { module: module.to_vec(), constants: constants.to_vec() },
+        })
+    }
+
+    pub(crate) fn restore(stored: &StoredUnit<'_>, is_alone: bool) -> Result<Unit, BuildError> {
+        match stored {
+            StoredUnit::SpirV { options, module, constants } => Unit::translate(module, constants, options),
+            StoredUnit::OpenClC { options, text } => {
+                // A warning that a later release has learnt must not fail an old binary's `-Werror`.
+                let quiet = format!("{options} -w");
+                let (unit, _) = Unit::of_c(&quiet, is_alone, |parsed| cranecl_c::compile_preprocessed(text, parsed))?;
+                Ok(Unit { options: options.to_string(), source: Source::Stored(text.to_vec()), ..unit })
+            }
+        }
+    }
+
+    pub(crate) fn store(&self) -> StoredUnit<'_> {
+        let options = &self.options;
+        match &self.source {
+            Source::Fresh(preprocessed) => StoredUnit::OpenClC { options, text: preprocessed.text().into() },
+            Source::Stored(text) => StoredUnit::OpenClC { options, text: text.into() },
+            Source::SpirV { module, constants } => StoredUnit::SpirV { options, module, constants: constants.clone() },
+        }
+    }
+
+    fn of_c(
+        options: &str,
+        is_alone: bool,
+        compile: impl FnOnce(&Options) -> Result<Compiled, String>,
+    ) -> Result<(Unit, String), BuildError> {
+        let mut parsed = Options::parse(options).map_err(BuildError::Options)?;
+        parsed.is_whole_program = is_alone;
+        let compiled = guarded(|| compile(&parsed)).flatten().map_err(BuildError::Source)?;
         let unit = Unit {
             module: Arc::new(compiled.module),
             imports: compiled.imports,
             optimise: parsed.optimise,
+            is_free_of_recursion: true,
             options: options.to_owned(),
             source: Source::Fresh(compiled.source),
         };
         Ok((unit, compiled.log))
-    }
-
-    /// Compiles what [`Unit::stored_text`] gave.
-    pub(crate) fn restore(text: &[u8], options: &str) -> Result<Unit, String> {
-        // A warning that a later release has learnt must not fail an old binary's `-Werror`.
-        let parsed = Options::parse(&format!("{options} -w"))?;
-        let compiled = guarded(|| cranecl_c::compile_preprocessed(text, &parsed)).flatten()?;
-        Ok(Unit {
-            module: Arc::new(compiled.module),
-            imports: compiled.imports,
-            optimise: parsed.optimise,
-            options: options.to_owned(),
-            source: Source::Stored(text.to_vec()),
-        })
-    }
-
-    /// Source that needs no header and no macro.
-    pub(crate) fn stored_text(&self) -> Vec<u8> {
-        match &self.source {
-            Source::Fresh(preprocessed) => preprocessed.text(),
-            Source::Stored(text) => text.clone(),
-        }
-    }
-
-    pub(crate) fn options(&self) -> &str {
-        &self.options
     }
 }

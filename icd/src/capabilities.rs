@@ -6,8 +6,8 @@ use runtime::builtins::{EXTENSIONS, FEATURES};
 use crate::prelude::*;
 
 pub const NAME: &str = "CraneCL";
-pub const OPENCL_VERSION: cl_version = version([3, 0, 0]);
-pub const VERSION_TEXT: &str = concat!("OpenCL 3.0 CraneCL ", env!("CARGO_PKG_VERSION"));
+pub const OPENCL_VERSION: cl_version = version([3, 1, 0]);
+pub const VERSION_TEXT: &str = concat!("OpenCL 3.1 CraneCL ", env!("CARGO_PKG_VERSION"));
 /// Applications key their caches on it, so it changes with the source.
 pub const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
 
@@ -29,10 +29,15 @@ const HOST_EXTENSIONS: &[(&str, [u32; 3])] = &[
     ("cl_khr_create_command_queue", [1, 0, 0]),
     ("cl_khr_device_uuid", [1, 0, 0]),
     ("cl_khr_extended_versioning", [1, 0, 0]),
+    ("cl_khr_il_program", [1, 0, 0]),
     ("cl_khr_image2d_from_buffer", [1, 0, 0]),
     ("cl_khr_priority_hints", [1, 0, 0]),
+    ("cl_khr_spirv_linkonce_odr", [1, 0, 0]),
+    ("cl_khr_spirv_no_integer_wrap_decoration", [1, 0, 0]),
+    ("cl_khr_spirv_queries", [1, 0, 0]),
     ("cl_khr_suggested_local_work_size", [1, 0, 0]),
     ("cl_ext_buffer_device_address", [1, 0, 2]),
+    ("cl_intel_spirv_subgroups", [1, 0, 0]),
     ("cl_intel_unified_shared_memory", [1, 0, 0]),
 ];
 
@@ -48,14 +53,6 @@ pub fn extensions() -> impl Iterator<Item = (&'static str, [u32; 3])> {
 /// Whether kernels have an extension or a feature.
 pub fn kernels_have(name: &str) -> bool {
     EXTENSIONS.iter().any(|extension| extension.name == name) || FEATURES.contains(&name)
-}
-
-pub fn has_pipes() -> bool {
-    kernels_have("__opencl_c_pipes")
-}
-
-pub fn has_device_queues() -> bool {
-    kernels_have("__opencl_c_device_enqueue")
 }
 
 pub const fn version([major, minor, patch]: [u32; 3]) -> cl_version {

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use once_cell::sync::Lazy;
 use runtime::builtins::FEATURES;
 use runtime::host::{self, Domain};
+use runtime::spirv;
 
 use crate::capabilities::*;
 use crate::platform::{PLATFORM, check_platform};
@@ -166,8 +167,6 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
         | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     const GROUP: usize = runtime::Device::MAX_GROUP_SIZE;
     let units = device.inner.compute_units() as cl_uint;
-    let with_pipes = |value: cl_uint| if has_pipes() { value } else { 0 };
-    let with_queues = |value: cl_uint| if has_device_queues() { value } else { 0 };
     match name {
         CL_DEVICE_TYPE => answer.ulong(CL_DEVICE_TYPE_CPU),
         CL_DEVICE_VENDOR_ID => answer.uint(0),
@@ -258,9 +257,9 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
 
         CL_DEVICE_OPENCL_C_VERSION => answer.text("OpenCL C 1.2 CraneCL"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => answer.uint(version([1, 2, 0])),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            answer.list(&with_versions([[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]].map(|number| ("OpenCL C", number))))
-        }
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer.list(&with_versions(
+            [[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0], [3, 1, 0]].map(|number| ("OpenCL C", number)),
+        )),
         CL_DEVICE_OPENCL_C_FEATURES => answer.list(&with_versions(FEATURES.iter().map(|&name| (name, [3, 0, 0])))),
         // The compiler puts work-items into lanes, so a kernel gains nothing from vectors of its own.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
@@ -292,26 +291,35 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
             answer.ulong(float_atomics(["fp32", "fp64", "fp16"][(name - FLOAT_ATOMIC_QUERIES.start()) as usize]))
         }
 
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => answer.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => answer.list(&with_versions([])),
-        CL_DEVICE_PIPE_SUPPORT => answer.bool(has_pipes()),
-        CL_DEVICE_MAX_PIPE_ARGS => answer.uint(with_pipes(128)),
-        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => answer.uint(with_pipes(1 << 16)),
-        CL_DEVICE_PIPE_MAX_PACKET_SIZE => answer.uint(with_pipes(MAX_PACKET_BYTES)),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            answer.ulong(with_queues((CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT) as u32).into())
+        CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.list(&with_versions([])),
+        CL_DEVICE_IL_VERSION => {
+            answer.text(spirv::VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "))
         }
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => answer.ulong(with_queues(Queue::HOST_FLAGS as u32).into()),
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => answer.uint(with_queues(DEVICE_QUEUE_BYTES)),
-        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => answer.uint(with_queues(MAX_DEVICE_QUEUE_BYTES)),
-        CL_DEVICE_MAX_ON_DEVICE_QUEUES => answer.uint(with_queues(1024)),
-        CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.uint(with_queues(runtime::DeviceQueue::MAX_EVENTS as cl_uint)),
+        CL_DEVICE_ILS_WITH_VERSION => answer
+            .list(&with_versions(spirv::VERSIONS.map(|(major, minor)| ("SPIR-V", [major.into(), minor.into(), 0])))),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => answer.list(&crate::spirv::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => answer.list(&crate::spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => answer.list(spirv::CAPABILITIES),
+
+        CL_DEVICE_PIPE_SUPPORT => answer.bool(true),
+        CL_DEVICE_MAX_PIPE_ARGS => answer.uint(128),
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => answer.uint(1 << 16),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => answer.uint(MAX_PACKET_BYTES),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            answer.ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => answer.ulong(Queue::HOST_FLAGS),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => answer.uint(DEVICE_QUEUE_BYTES),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => answer.uint(MAX_DEVICE_QUEUE_BYTES),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => answer.uint(1024),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.uint(runtime::DeviceQueue::MAX_EVENTS as cl_uint),
 
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.ulong(
             CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
                 | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
                 | CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR
-                | u64::from(with_queues(CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR as u32)),
+                | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
         ),
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.ulong(Queue::HOST_FLAGS),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.ulong(0),

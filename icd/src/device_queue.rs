@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use runtime::Lock;
 
-use crate::capabilities::has_device_queues;
 use crate::prelude::*;
 
 /// At most one for each of a context's devices. Being the default does not keep a queue alive.
@@ -37,7 +36,6 @@ impl DefaultQueues {
 #[entry_point(clSetDefaultDeviceCommandQueue)]
 fn set_default_device_command_queue(context: &Object<Context>, device: &Object<Device>, queue: Handle) -> Result<()> {
     context.check_device(device)?;
-    ensure(has_device_queues(), CL_INVALID_OPERATION, "the device has no queues of its own")?;
     let queue = queue.get::<Queue>()?;
     let fits = queue.on_device.is_some() && queue.device.is(device) && queue.context.is(context);
     ensure(fits, CL_INVALID_COMMAND_QUEUE, "the queue is not one of the device's own, in that context")?;

@@ -7,7 +7,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::command_buffer::{dispatch::*, record::*, *};
 use crate::{
     buffer::*, context::*, device::*, device_queue::*, event::*, image::*, image_transfer::*, kernel::*, launch::*,
-    memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, svm::*, unsupported::*, usm::*,
+    memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, spirv::*, svm::*, unsupported::*, usm::*,
 };
 
 /// The first slots take the functions of their own names.
@@ -107,6 +107,7 @@ pub fn extension_function(name: &str) -> *const () {
         clCommandFillBufferKHR clCommandFillImageKHR clCommandSVMMemcpyKHR clCommandSVMMemFillKHR
         clCommandNDRangeKernelKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR;
         "clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties,
+        "clCreateProgramWithILKHR" => clCreateProgramWithIL,
         "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo,
         "clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize,
         "clSetKernelArgDevicePointerEXT" | "clSetKernelArgMemPointerINTEL" => clSetKernelArgSVMPointer,

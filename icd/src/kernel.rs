@@ -90,7 +90,6 @@ impl Kernel {
             }
             ParameterKind::Pointer(Space::Local) => {
                 ensure(value.is_null(), CL_INVALID_ARG_VALUE, "an argument in local memory takes no value")?;
-                ensure(value.size > 0, CL_INVALID_ARG_SIZE, "the size of the local memory is zero")?;
                 Value::Local(value.size as u64)
             }
             ParameterKind::Pointer(_) => match handle()?.optional::<Mem>()? {

@@ -22,6 +22,7 @@ mod platform;
 mod program;
 mod queue;
 mod sampler;
+mod spirv;
 mod svm;
 mod unsupported;
 mod usm;

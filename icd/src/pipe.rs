@@ -2,7 +2,7 @@
 
 use runtime::Pipe;
 
-use crate::capabilities::{MAX_PACKET_BYTES, has_pipes};
+use crate::capabilities::MAX_PACKET_BYTES;
 use crate::memory::{Flags, allocate, check_size};
 use crate::prelude::*;
 
@@ -23,7 +23,6 @@ fn create_pipe(
     properties: Properties,
 ) -> Result<Ref<Mem>> {
     const ONLY_FLAGS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS;
-    ensure(has_pipes(), CL_INVALID_OPERATION, "the device has no pipes")?;
     ensure(flags & !ONLY_FLAGS == 0, CL_INVALID_VALUE, "a flag does not suit a pipe")?;
     properties.values([], CL_INVALID_VALUE)?;
     let is_valid = (1..=MAX_PACKET_BYTES).contains(&packet_bytes) && capacity > 0;

@@ -5,10 +5,11 @@
 use std::ffi::CStr;
 use std::slice;
 
-use runtime::{BinaryKind, Build, Executable, Fault, Header, Lock};
+use runtime::{BinaryKind, Build, Executable, Fault, Header, Lock, Source};
 
 use crate::context::distinct_devices;
 use crate::prelude::*;
+use crate::spirv::SpirV;
 
 type BuildCallback = Option<unsafe extern "C" fn(Handle, UserData)>;
 /// For each of a program's devices, what it can run.
@@ -17,15 +18,16 @@ pub type Executables = Vec<Option<Arc<Executable>>>;
 pub struct Program {
     pub context: Ref<Context>,
     pub devices: Vec<Ref<Device>>,
-    origin: Origin,
+    pub origin: Origin,
     /// One for each device.
     slots: Lock<Vec<Slot>>,
     /// Each kernel object holds a clone, to show that the program must not be built again.
     attachment: Arc<()>,
 }
 
-enum Origin {
+pub enum Origin {
     Source(Vec<u8>),
+    SpirV(SpirV),
     /// One for each device.
     Binaries(Vec<Build>),
     Link,
@@ -47,7 +49,7 @@ impl Kind for Program {
 }
 
 impl Program {
-    fn new(context: &Object<Context>, devices: Vec<Ref<Device>>, origin: Origin) -> Ref<Program> {
+    pub fn new(context: &Object<Context>, devices: Vec<Ref<Device>>, origin: Origin) -> Ref<Program> {
         let slot = |index: usize| {
             let build = if let Origin::Binaries(builds) = &origin { builds[index].clone() } else { Build::default() };
             Slot { status: CL_BUILD_NONE, options: String::new(), build }
@@ -212,8 +214,14 @@ fn build_program(
     let options = options.0.unwrap_or_default();
     let codes = [CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE];
     let outcome = match &program.origin {
-        Origin::Source(source) => {
-            program.step(&chosen, &options, codes, once(|| Build::compile(source, &options, &[]).into_executable()))
+        Origin::Source(source) => program.step(
+            &chosen,
+            &options,
+            codes,
+            once(|| Build::compile(Source::Whole(source), &options).into_executable()),
+        ),
+        Origin::SpirV(spirv) => {
+            program.step(&chosen, &options, codes, once(|| spirv.compile(&options).into_executable()))
         }
         Origin::Binaries(builds) => {
             program.step(&chosen, &options, codes, |index| match runtime::Options::parse(&options) {
@@ -253,9 +261,14 @@ fn compile_program(
         named.push((name.0.or_fail(CL_INVALID_VALUE, "a header's name is null")?, source_of(header)?));
     }
     let headers: Vec<Header> = named.iter().map(|(name, text)| Header { name, text }).collect();
-    let (source, options) = (source_of(program)?, options.0.unwrap_or_default());
+    let options = options.0.unwrap_or_default();
     let codes = [CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE];
-    let outcome = program.step(&chosen, &options, codes, once(|| Build::compile(source, &options, &headers)));
+    let outcome = if let Origin::SpirV(spirv) = &program.origin {
+        program.step(&chosen, &options, codes, once(|| spirv.compile(&options)))
+    } else {
+        let source = Source::Part { text: source_of(program)?, headers: &headers };
+        program.step(&chosen, &options, codes, once(|| Build::compile(source, &options)))
+    };
     call_back(program, outcome, callback, data)
 }
 
@@ -341,7 +354,7 @@ fn get_program_info(program: &Object<Program>, name: cl_program_info, answer: An
         CL_PROGRAM_NUM_DEVICES => answer.uint(program.devices.len() as cl_uint),
         CL_PROGRAM_DEVICES => answer.list(&program.devices.iter().map(|device| device.handle()).collect::<Vec<_>>()),
         CL_PROGRAM_SOURCE => answer.text(if let Origin::Source(source) = &program.origin { &source[..] } else { &[] }),
-        CL_PROGRAM_IL => answer.list::<u8>(&[]),
+        CL_PROGRAM_IL => answer.list(if let Origin::SpirV(spirv) = &program.origin { &spirv.module[..] } else { &[] }),
         CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => {
             let products: Vec<_> = program.slots.lock().iter().map(|slot| slot.build.product.clone()).collect();
             let binaries: Vec<&[u8]> = products.iter().map(|it| it.as_ref().map_or(&[][..], |it| it.bytes())).collect();

@@ -2,7 +2,7 @@
 
 use runtime::{Command, DeviceQueue, Priority, QueueOptions};
 
-use crate::capabilities::{DEVICE_QUEUE_BYTES, MAX_DEVICE_QUEUE_BYTES, has_device_queues};
+use crate::capabilities::{DEVICE_QUEUE_BYTES, MAX_DEVICE_QUEUE_BYTES};
 use crate::event::Fence;
 use crate::prelude::*;
 
@@ -79,7 +79,6 @@ impl Queue {
         flags: cl_command_queue_properties,
         size: Option<u64>,
     ) -> Result<Arc<DeviceQueue>> {
-        ensure(has_device_queues(), CL_INVALID_QUEUE_PROPERTIES, "the device has no queues of its own")?;
         ensure(
             flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
             CL_INVALID_VALUE,

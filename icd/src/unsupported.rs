@@ -7,16 +7,6 @@ fn lacks<T>(reason: &'static str) -> Result<T> {
     Err(Error::new(CL_INVALID_OPERATION, reason))
 }
 
-#[entry_point(clCreateProgramWithIL)]
-fn create_program_with_il(_context: &Object<Context>, _il: *const u8, _length: usize) -> Result<Ref<Program>> {
-    lacks("the device takes no intermediate language")
-}
-
-#[entry_point(clSetProgramSpecializationConstant)]
-fn set_program_specialization_constant(_program: &Object<Program>, _id: cl_uint, _value: Bytes) -> Result<()> {
-    lacks("the device takes no intermediate language")
-}
-
 #[entry_point(clSetProgramReleaseCallback)]
 fn set_program_release_callback(_program: &Object<Program>, _callback: *const c_void, _data: UserData) -> Result<()> {
     lacks("the device runs no program-scope destructors")

@@ -9,6 +9,16 @@ use once_cell::sync::OnceCell;
 use crate::scheduler::run_alone;
 use crate::{Device, Grid, Kernel, log, trace};
 
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// OpenCL C that may be linked with more.
+    Part { text: &'a [u8], headers: &'a [Header<'a>] },
+    /// OpenCL C that won't be.
+    Whole(&'a [u8]),
+    /// With the bits of some of its specialisation constants, by id.
+    SpirV { module: &'a [u8], constants: &'a [(u32, u64)] },
+}
+
 /// The outcome of one step, for one device.
 #[derive(Clone, Default)]
 pub struct Build {
@@ -39,10 +49,17 @@ pub struct Executable {
 }
 
 impl Build {
-    /// Makes an object from OpenCL C.
-    pub fn compile(source: &[u8], options: &str, headers: &[Header<'_>]) -> Build {
-        let _span = trace::span("build", || format!("compile {} bytes {options}", source.len()));
-        match Unit::compile(source, options, headers) {
+    /// Makes an object.
+    pub fn compile(source: Source<'_>, options: &str) -> Build {
+        let _span = trace::span("build", || format!("compile {options}"));
+        let outcome = match source {
+            Source::Part { text, headers } => Unit::compile(text, options, headers),
+            Source::Whole(text) => Unit::compile_alone(text, options),
+            Source::SpirV { module, constants } => {
+                Unit::translate(module, constants, options).map(|unit| (unit, String::new()))
+            }
+        };
+        match outcome {
             Ok((unit, log)) => Build { log, ..Build::of(BinaryKind::Object, vec![Arc::new(unit)]) },
             Err(BuildError::Options(log)) => Build::failed(Fault::Options, log),
             Err(BuildError::Source(log)) => Build::failed(Fault::Program, log),

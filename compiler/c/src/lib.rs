@@ -30,7 +30,7 @@ use crate::preprocess::Preprocessor;
 use crate::session::{Origin, Session};
 
 /// `__OPENCL_VERSION__`.
-const PLATFORM_VERSION: &str = "300";
+const PLATFORM_VERSION: &str = "310";
 
 /// The stack that [`compile`], [`compile_preprocessed`] and [`resolve_library`] need for the deepest nesting that they
 /// accept. Ordinary programs touch a few dozen kilobytes of it.
