@@ -17,7 +17,7 @@ fn filter(command: &mut Command, input: &[u8]) -> Option<Vec<u8>> {
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.unwrap_or_else(|error| panic!("{command:?} does not start: {error}"));
     // Both tools read all their input before they write.
-    child.stdin.take()?.write_all(input).expect("the tool reads its input");
+    child.stdin.take().expect("it is piped").write_all(input).expect("the tool reads its input");
     let output = child.wait_with_output().expect("the tool ends");
     if !output.status.success() {
         eprintln!("skipped: {}", String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default());
