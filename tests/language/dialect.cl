@@ -28,6 +28,13 @@ kernel void builtins(global int *failed, int one) {
     CHECK(__builtin_popcount(255 * one) == 8 && __builtin_bswap32(0x01020304 * one) == 0x04030201);
     CHECK(__builtin_bswap16(0x0102 * one) == 0x0201 && __builtin_bswap64(one) == 1UL << 56);
     CHECK(__builtin_rotateright32(one, 1) == 0x80000000 && __builtin_fabsf(-one) == 1 && __builtin_constant_p(2 * 3));
+    CHECK(__builtin_ffs(8 * one) == 4 && __builtin_parity(7 * one) == 1 && __builtin_bitreverse8(one) == 128);
+    int sum;
+    ulong product;
+    CHECK(__builtin_add_overflow(INT_MAX, one, &sum) && sum == INT_MIN && !__builtin_ssub_overflow(0, one, &sum));
+    CHECK(__builtin_mul_overflow(ULONG_MAX, 2UL * one, &product) && product == ULONG_MAX - 1);
+    CHECK(atomic_add(failed, 0u) == 0 && __sync_or_and_fetch(failed, 0) == 0 && __FLT_MAX__ == FLT_MAX);
+    __asm__ volatile("" ::: "memory");
     char bytes[8];
     __builtin_memset(bytes, 1, sizeof bytes);
     __builtin_memset(bytes, 2, 2 * one);

@@ -1,14 +1,14 @@
 //! The functions that the compiler itself provides: `as_type`, `printf`, clang's `__builtin_*` and the IR's intrinsics.
 
-use cranecl_builtins::Intrinsic;
-use cranecl_ir::{Op, Query, Space, Unary};
+use cranecl_builtins::{Intrinsic, overloads};
+use cranecl_ir::{Op, Query, Space};
 
 use super::Checker;
 use super::scope::predeclared_type;
 use crate::constant::Constant;
 use crate::session::{Origin, Result};
 use crate::token::Token;
-use crate::tree::{Callee, Form, Operand, Operator};
+use crate::tree::{Callee, Operand};
 use crate::types::{Qualifiers, Scalar, Type};
 
 #[derive(Clone, Copy)]
@@ -24,11 +24,7 @@ pub enum Builtin {
     IsConstant,
     Choose,
     Shuffle,
-    SwapBytes(Scalar),
     Memory(Memory),
-    /// An instruction on this type, whose result is an `int`.
-    Count(Unary, Scalar),
-    Rotate(Scalar, i8),
     /// The library function of the same name, less this many final letters, perhaps on a fixed type.
     Library(usize, Option<Scalar>),
 }
@@ -43,7 +39,11 @@ pub enum Memory {
 const PREFIX: &str = "__builtin_";
 
 pub fn is_compiler_builtin(name: &str) -> bool {
-    name.starts_with(PREFIX) && Builtin::named(name, Origin::Application).is_some()
+    is_clang_name(name) && (Builtin::named(name, Origin::Application).is_some() || !overloads(name).is_empty())
+}
+
+pub(super) fn is_clang_name(name: &str) -> bool {
+    name.starts_with(PREFIX) || name.starts_with("__sync_")
 }
 
 impl Builtin {
@@ -65,28 +65,16 @@ impl Builtin {
             "nanf" => Builtin::Float(Float, f64::NAN),
             "nan" => Builtin::Float(Double, f64::NAN),
             "expect" | "expect_with_probability" | "unpredictable" | "assume_aligned" => Builtin::Hint,
-            "assume" | "unreachable" | "prefetch" => Builtin::Promise,
+            "assume" | "unreachable" | "trap" | "debugtrap" | "prefetch" => Builtin::Promise,
             "constant_p" => Builtin::IsConstant,
             "choose_expr" => Builtin::Choose,
             "shufflevector" => Builtin::Shuffle,
-            "bswap16" => Builtin::SwapBytes(UShort),
-            "bswap32" => Builtin::SwapBytes(UInt),
-            "bswap64" => Builtin::SwapBytes(ULong),
             "memcpy" | "memcpy_inline" => Builtin::Memory(Memory::Copy),
             "memmove" => Builtin::Memory(Memory::Move),
             "memset" => Builtin::Memory(Memory::Set),
-            "clz" => Builtin::Count(Unary::LeadingZeros, UInt),
-            "clzl" | "clzll" => Builtin::Count(Unary::LeadingZeros, ULong),
-            "ctz" => Builtin::Count(Unary::TrailingZeros, UInt),
-            "ctzl" | "ctzll" => Builtin::Count(Unary::TrailingZeros, ULong),
-            "popcount" => Builtin::Count(Unary::PopCount, UInt),
-            "popcountl" | "popcountll" => Builtin::Count(Unary::PopCount, ULong),
-            "abs" => Builtin::Count(Unary::Abs, Int),
-            "rotateleft32" => Builtin::Rotate(UInt, 1),
-            "rotateleft64" => Builtin::Rotate(ULong, 1),
-            "rotateright32" => Builtin::Rotate(UInt, -1),
-            "rotateright64" => Builtin::Rotate(ULong, -1),
             "isnan" | "isinf" | "isfinite" | "isnormal" | "signbit" => Builtin::Library(0, None),
+            "isless" | "islessequal" | "isgreater" | "isgreaterequal" => Builtin::Library(0, None),
+            "islessgreater" | "isunordered" => Builtin::Library(0, None),
             _ if C_MATH.split(' ').any(|known| known == short) => Builtin::Library(0, Some(Double)),
             _ if C_MATH.split(' ').any(|known| short.strip_suffix('f') == Some(known)) => {
                 Builtin::Library(1, Some(Float))
@@ -111,15 +99,12 @@ impl<'a> Checker<'a> {
         let span = name.span;
         let count = match builtin {
             Builtin::Printf | Builtin::Hint => arguments.len().max(1),
-            Builtin::Reinterpret(..) | Builtin::IsConstant | Builtin::SwapBytes(_) | Builtin::Count(..) => 1,
-            Builtin::Rotate(..) => 2,
+            Builtin::Reinterpret(..) | Builtin::IsConstant => 1,
             Builtin::Choose | Builtin::Memory(_) => 3,
             _ => arguments.len(),
         };
         self.check_count(name, count, arguments)?;
-        if let Builtin::SwapBytes(ty) | Builtin::Count(_, ty) | Builtin::Rotate(ty, _) | Builtin::Library(_, Some(ty)) =
-            builtin
-        {
+        if let Builtin::Library(_, Some(ty)) = builtin {
             self.assign_all(arguments, Type::Scalar(ty))?;
         }
         match builtin {
@@ -134,20 +119,7 @@ impl<'a> Checker<'a> {
             Builtin::IsConstant => Ok(self.integer(Scalar::Int, arguments[0].constant().is_some().into(), span)),
             Builtin::Choose => Ok(arguments[if self.integer_constant(arguments[0])? != 0 { 1 } else { 2 }]),
             Builtin::Shuffle => self.shuffle(arguments, span),
-            Builtin::SwapBytes(ty) => {
-                let count = ty.bytes() as u8;
-                let as_bytes = Type::Vector(Scalar::UChar, count);
-                let reversed =
-                    Form::Swizzle(self.reinterpret(arguments[0], as_bytes, span)?, 0x0123_4567 >> (32 - 4 * count));
-                self.reinterpret(self.make(reversed, as_bytes, span)?, Type::Scalar(ty), span)
-            }
             Builtin::Memory(memory) => self.memory(name, memory, arguments),
-            Builtin::Count(op, _) => self.convert(self.intrinsic(name, Intrinsic::Unary(op), arguments)?, Type::INT),
-            Builtin::Rotate(ty, direction) => {
-                arguments[1] =
-                    self.arithmetic(Operator::Mul, arguments[1], self.integer(ty, direction.into(), span), span)?;
-                self.call_library(name, "rotate", arguments)
-            }
             Builtin::Library(suffix, _) => {
                 let full = name.word.as_str();
                 self.call_library(name, &full[PREFIX.len()..full.len() - suffix], arguments)

@@ -7,7 +7,7 @@ use cranecl_builtins::{self as library, Element, Overload, Pointee};
 use cranecl_ir::Space;
 use smallvec::SmallVec;
 
-use super::builtin::Builtin;
+use super::builtin::{Builtin, is_clang_name};
 use super::convert::{drops_qualifiers, is_null};
 use super::{Checker, Meaning};
 use crate::diagnostic::Note;
@@ -54,7 +54,8 @@ impl<'a> Checker<'a> {
             None => None,
         };
         let overloads = library::overloads(name.as_str());
-        let is_visible = !name.text.starts_with(b"__") || self.session.origin == Origin::Library;
+        let is_visible =
+            !name.text.starts_with(b"__") || is_clang_name(name.as_str()) || self.session.origin == Origin::Library;
         let has_overloads = is_visible && overloads.iter().any(|overload| self.has(overload));
         if own.is_some() || has_overloads {
             return Some(Callable::Overloads(own, if has_overloads { overloads } else { &[] }));
@@ -162,6 +163,11 @@ impl<'a> Checker<'a> {
                 return Ok(Callee::Library(overload));
             }
             viable.push((Callee::Library(overload), ranks));
+        }
+        // What needs a warning counts only if nothing else suits, however well its other arguments do.
+        let needs_warning = |ranks: &Ranks| ranks.contains(&Rank::Incompatible);
+        if !viable.iter().all(|candidate| needs_warning(&candidate.1)) {
+            viable.retain(|candidate| !needs_warning(&candidate.1));
         }
         let wins = |(callee, ranks): &(Callee<'a>, Ranks), (other, others): &(Callee<'a>, Ranks)| {
             let wins_tie = matches!((callee, other), (Callee::Function(_), Callee::Library(_)));

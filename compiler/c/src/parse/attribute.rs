@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn skip_parenthesised(&mut self) {
+    pub(super) fn skip_parenthesised(&mut self) {
         let outside = self.parentheses;
         if self.accept(Kind::OpenParen) {
             while self.parentheses > outside && self.advance().kind != Kind::End {}

@@ -113,6 +113,10 @@ impl<'a> Parser<'a> {
                 let scalar = arithmetic.scalar().ok_or_else(|| self.session.error(span, "these words name no type"))?;
                 Type::Scalar(scalar).unqualified()
             }
+            None if self.token.span != span && self.at(Kind::Identifier) && self.ends_name() => {
+                self.session.warn(self.token.span, format!("{} has no type, and is taken to be `int`", self.token));
+                Type::INT.unqualified()
+            }
             None => return Err(self.missing_type()),
         };
         if is_pipe {
@@ -126,6 +130,10 @@ impl<'a> Parser<'a> {
             read.base.ty = self.vector_of(read.base.ty, size, span)?;
         }
         Ok(read)
+    }
+
+    fn ends_name(&mut self) -> bool {
+        matches!(self.peek().kind, Kind::Equal | Kind::Comma | Kind::Semicolon | Kind::OpenBracket | Kind::CloseParen)
     }
 
     fn missing_type(&mut self) -> crate::session::Reported {

@@ -115,6 +115,7 @@ impl<'a> Parser<'a> {
             Kind::Keyword(Keyword::Break | Keyword::Continue | Keyword::Goto | Keyword::Return) => {
                 self.jump_statement()
             }
+            Kind::Keyword(Keyword::Asm) => self.assembly(),
             _ => self.simple_statement(attributes),
         }
     }
@@ -125,6 +126,17 @@ impl<'a> Parser<'a> {
         }
         let expression = self.expression()?;
         self.statements.push(Statement::Expression(expression));
+        self.expect(Kind::Semicolon).map(drop)
+    }
+
+    /// `__asm__` `volatile`? `(` `""` ... `)` `;`: programs use the empty one to restrain clang's optimiser.
+    fn assembly(&mut self) -> Result<()> {
+        let span = self.advance().span;
+        self.accept_keyword(Keyword::Volatile);
+        if !self.at(Kind::OpenParen) || self.peek().spelling() != b"\"\"" {
+            return Err(self.session.error(span, "inline assembly is not supported"));
+        }
+        self.skip_parenthesised();
         self.expect(Kind::Semicolon).map(drop)
     }
 

@@ -41,7 +41,7 @@ impl<'a> Preprocessor<'a> {
             return None;
         }
         Some(MacroState::Dynamic(match name {
-            "__FILE__" => Dynamic::File,
+            "__FILE__" | "__FILE_NAME__" => Dynamic::File,
             "__LINE__" => Dynamic::Line,
             "__COUNTER__" => Dynamic::Counter,
             "_Pragma" => Dynamic::Pragma,
@@ -87,7 +87,18 @@ impl<'a> Preprocessor<'a> {
             "__SIZEOF_INT__" => "4",
             "__SIZE_TYPE__" | "__UINTPTR_TYPE__" | "__UINT64_TYPE__" => "unsigned long",
             "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" | "__INT64_TYPE__" => "long",
-            "__INT_MAX__" => "2147483647",
+            "__INT8_TYPE__" => "char",
+            "__INT16_TYPE__" => "short",
+            "__INT32_TYPE__" => "int",
+            "__UINT8_TYPE__" => "unsigned char",
+            "__UINT16_TYPE__" => "unsigned short",
+            "__UINT32_TYPE__" => "unsigned int",
+            "__SIZE_MAX__" | "__UINTPTR_MAX__" => "0xffffffffffffffffUL",
+            "__TIMESTAMP__" => "\"??? ??? ?? ??:??:?? ????\"",
+            // `__FLT_MAX__` and its kin.
+            _ if name.starts_with("__") && ["_MAX__", "_MIN__", "_EPSILON__"].iter().any(|end| name.ends_with(end)) => {
+                return cranecl_builtins::predefined(name.trim_matches('_'), options.version);
+            }
             _ if name.starts_with("cl_") && EXTENSIONS.iter().any(|extension| extension.name == name) => "1",
             _ if name.starts_with("__opencl_c_") && options.version >= 200 && FEATURES.contains(&name) => "1",
             _ => {
