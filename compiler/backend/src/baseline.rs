@@ -3,12 +3,14 @@
 use cranecl_ir::Target;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, Function, LibCall};
+use cranelift_codegen::ir::{ExternalName, Function, LibCall, StackSlot};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 
-pub fn emit(function: Function, target: Target) -> Result<Vec<u8>, String> {
+use crate::code::{Emitted, FramePlace};
+
+pub fn emit(function: Function, marks: Option<StackSlot>, target: Target) -> Result<Emitted, String> {
     let mut context = Context::for_function(function);
     let compiled = context.compile(&*isa(target)?, &mut ControlPlane::default());
     let compiled = compiled.map_err(|error| format!("{:?}", error.inner))?;
@@ -22,7 +24,12 @@ pub fn emit(function: Function, target: Target) -> Result<Vec<u8>, String> {
         let address = (library_function(*call)? as u64).wrapping_add_signed(relocation.addend);
         bytes[relocation.offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
     }
-    Ok(bytes)
+    let locations = compiled.buffer.get_srclocs_sorted().iter().map(|range| (range.start, range.loc)).collect();
+    let cells = marks.zip(compiled.buffer.frame_layout()).map(|(slot, frame)| {
+        let offset = i64::from(frame.stackslots[slot].offset) - i64::from(frame.frame_to_fp_offset);
+        FramePlace { is_from_frame_pointer: true, offset: offset + 8 }
+    });
+    Ok(Emitted { instruction_bytes: bytes.len(), bytes, locations, cells, spills: None })
 }
 
 /// Cranelift's text for the instructions that [`emit`] makes.
@@ -43,6 +50,7 @@ fn isa(target: Target) -> Result<OwnedTargetIsa, String> {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
+        ("preserve_frame_pointers", "true"),
     ] {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }

@@ -2,16 +2,42 @@
 
 use std::io;
 
+use cranelift_codegen::ir::SourceLoc;
 use memmap2::{Mmap, MmapOptions};
+
+use crate::tools::{self, Registration, Sites};
+
+/// What an emitter makes.
+pub struct Emitted {
+    pub bytes: Vec<u8>,
+    /// How many of the bytes are instructions. Constants follow them.
+    pub instruction_bytes: usize,
+    /// The offsets at which the source location changes.
+    pub locations: Vec<(u32, SourceLoc)>,
+    /// The first cell with a variable's address.
+    pub cells: Option<FramePlace>,
+    pub spills: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct FramePlace {
+    /// If not, it is from the stack pointer.
+    pub is_from_frame_pointer: bool,
+    pub offset: i64,
+}
 
 /// A compiled function. Its pages are never writable and executable at once, and are freed on drop.
 #[derive(Debug)]
 pub struct Code {
+    /// Comes first, so that a debugger forgets the code before its pages can be used again.
+    _registration: Option<Registration>,
     pages: Mmap,
+    spills: Option<usize>,
 }
 
 impl Code {
-    pub(crate) fn new(bytes: &[u8]) -> Result<Code, String> {
+    pub(crate) fn new(name: &str, emitted: &Emitted, sites: &Sites) -> Result<Code, String> {
+        let bytes = &emitted.bytes;
         let map = || -> io::Result<Mmap> {
             let mut pages = MmapOptions::new().len(bytes.len()).populate().map_anon()?;
             pages.copy_from_slice(bytes);
@@ -27,12 +53,17 @@ impl Code {
             // SAFETY: the range is mapped, and the call only brings the instruction cache up to date.
             unsafe { __clear_cache(range.start, range.end) };
         }
-        Ok(Code { pages })
+        Ok(Code { _registration: tools::announce(name, &pages, emitted, sites), pages, spills: emitted.spills })
     }
 
     /// The address to call, which is valid for as long as `self` lives.
     pub fn entry(&self) -> *const u8 {
         self.pages.as_ptr()
+    }
+
+    /// How many values the wide emitter keeps on the stack for lack of registers. Cranelift's emitter does not say.
+    pub fn spills(&self) -> Option<usize> {
+        self.spills
     }
 
     /// The size of the instructions and their constants, in bytes.

@@ -8,6 +8,7 @@ mod code;
 mod host;
 mod intrinsic;
 mod lower;
+mod tools;
 mod wide;
 
 use std::fmt::Write;
@@ -15,14 +16,15 @@ use std::fmt::Write;
 use cranecl_ir::{Function, Isa, Target};
 
 pub use code::Code;
+pub use tools::{is_recording_for_perf, record_for_perf};
 
 pub fn compile(function: &Function, target: Target) -> Result<Code, String> {
     let lowered = lower::lower(function, target);
-    Code::new(&if is_wide(target) {
-        wide::emit(&lowered, target).bytes
-    } else {
-        baseline::emit(lowered.function, target)?
-    })
+    let emitted = match is_wide(target) {
+        true => wide::emit(&lowered, target),
+        false => baseline::emit(lowered.function, lowered.marks.slot, target)?,
+    };
+    Code::new(&function.name, &emitted, &lowered.marks.sites)
 }
 
 /// The Cranelift IR that [`compile`] emits code from.

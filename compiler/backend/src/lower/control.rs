@@ -260,6 +260,7 @@ impl Lowering<'_> {
 
     fn call(&mut self, call: &Call) {
         let Callee::Native(address) = call.callee else { panic!("a call to a symbol was not inlined") };
+        call.site.iter().for_each(|site| self.move_to(site));
         let address = self.translate(address);
         let arguments: Vec<Value> = call.arguments.iter().map(|&argument| self.translate(argument)).collect();
         let ty = call.results.first().map_or(Type::VOID, |&result| without_pointers(self.source.ty(result)));

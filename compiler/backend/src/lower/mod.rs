@@ -9,6 +9,7 @@ mod control;
 mod convert;
 mod integer;
 mod lanes;
+mod marks;
 mod masks;
 mod memory;
 mod native;
@@ -23,12 +24,14 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 
 use crate::intrinsic::Intrinsic;
+use marks::Marks;
 use survey::Survey;
 
 pub struct Lowered {
     pub function: clif::Function,
     /// What each function that is called by name stands for.
     pub intrinsics: PrimaryMap<clif::FuncRef, Intrinsic>,
+    pub marks: Marks,
 }
 
 pub fn lower(source: &Function, target: Target) -> Lowered {
@@ -51,10 +54,11 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
         intrinsics: PrimaryMap::new(),
         imported: FxHashMap::default(),
         sink: None,
+        marks: Marks::default(),
     };
     lowering.function();
-    let intrinsics = lowering.intrinsics;
-    Lowered { function, intrinsics }
+    let Lowering { intrinsics, marks, .. } = lowering;
+    Lowered { function, intrinsics, marks }
 }
 
 struct Lowering<'a> {
@@ -77,6 +81,7 @@ struct Lowering<'a> {
     imported: FxHashMap<(Intrinsic, [clif::Type; 5]), clif::FuncRef>,
     /// Where lanes that are turned off read and write.
     sink: Option<clif::StackSlot>,
+    marks: Marks,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -190,7 +195,12 @@ impl Lowering<'_> {
     }
 
     fn instruction(&mut self, value: Value) {
+        let site = self.source.site(value);
+        if let Some(site) = site.filter(|_| self.shows_site(self.source.op(value))) {
+            self.move_to(site);
+        }
         let op = match self.source.op(value).map_operands(|operand| self.translate(operand)) {
+            Op::Mark(address) => return self.mark(address, site),
             Op::Shuffle(a, b, picks) => Op::Shuffle(a, b, self.values.add_lanes(self.source.lanes(picks))),
             op => op,
         };

@@ -8,6 +8,7 @@ use super::integer_of;
 pub struct Survey {
     /// How many gathers and scatters there are.
     pub indexed_accesses: usize,
+    pub has_marks: bool,
     /// How many comparisons and selections there are on vectors with lanes of 1, 2, 4 and 8 bytes.
     masked_lanes: [usize; 4],
     /// Positions are in the order of the function's text.
@@ -19,7 +20,8 @@ pub struct Survey {
 impl Survey {
     pub fn of(source: &Function) -> Survey {
         let (last_uses, ends) = (vec![0; source.value_count()], FxHashMap::default());
-        let mut survey = Survey { indexed_accesses: 0, masked_lanes: [0; 4], last_uses, ends, now: 0 };
+        let mut survey =
+            Survey { indexed_accesses: 0, has_marks: false, masked_lanes: [0; 4], last_uses, ends, now: 0 };
         survey.walk(source, &source.body);
         survey
     }
@@ -64,6 +66,7 @@ impl Survey {
         });
         match op {
             Op::Gather { .. } | Op::Scatter { .. } => self.indexed_accesses += 1,
+            Op::Mark(_) => self.has_marks = true,
             Op::Compare(_, _, data) | Op::Select(_, _, data) => {
                 let ty = source.ty(data);
                 if ty.is_vector() && !ty.is_bool() {

@@ -1,7 +1,7 @@
 //! Writes out an allocated program: the frame, the blocks with cold ones last, and the pool of constants.
 
 use cranecl_ir::{Isa, Target};
-use cranelift_codegen::ir::AtomicRmwOp;
+use cranelift_codegen::ir::{AtomicRmwOp, SourceLoc};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
@@ -28,12 +28,14 @@ pub fn emit(program: &Program, allocation: &Allocation, target: Target) -> Emitt
         labels: vec![None; program.blocks.len()],
         jumps: Vec::new(),
         pooled: Vec::new(),
+        locations: Vec::new(),
     };
     emitter.prologue();
     emitter.blocks();
     let instruction_bytes = emitter.bytes.len();
     emitter.pool();
-    Emitted { bytes: emitter.bytes, instruction_bytes }
+    let Emitter { bytes, locations, .. } = emitter;
+    Emitted { bytes, instruction_bytes, locations, cells: None, spills: Some(allocation.frame.spills) }
 }
 
 struct Emitter<'a> {
@@ -45,6 +47,7 @@ struct Emitter<'a> {
     /// The end of each forward jump, and its target.
     jumps: Vec<(usize, usize)>,
     pooled: Vec<PoolReference>,
+    locations: Vec<(u32, SourceLoc)>,
 }
 
 struct PoolReference {
@@ -189,6 +192,11 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, step: &Step) {
+        if let Step::Run(Instruction { location, .. }, _) | Step::Call(Instruction { location, .. }, ..) = *step
+            && location != self.locations.last().map_or(SourceLoc::default(), |&(_, last)| last)
+        {
+            self.locations.push((self.bytes.len() as u32, location));
+        }
         match *step {
             Step::Move { shape, from, to } => self.transfer(shape, from, to),
             Step::Run(instruction, result) => {

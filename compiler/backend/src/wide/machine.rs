@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cranelift_codegen::ir::AtomicRmwOp;
+use cranelift_codegen::ir::{AtomicRmwOp, SourceLoc, StackSlot};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::opcode::{Commute, Opcode};
@@ -16,6 +16,8 @@ pub struct Program {
     pub constants: Vec<Constant>,
     /// The size of the frame's part that instructions address themselves.
     pub frame_bytes: u32,
+    /// The offset of each stack slot in that part.
+    pub slots: PrimaryMap<StackSlot, u32>,
 }
 
 pub struct Block {
@@ -153,6 +155,7 @@ pub struct Instruction<R = Virtual> {
     pub immediate: i32,
     /// Whether lanes that the mask turns off become zero, and not the first input's.
     pub zeroes: bool,
+    pub location: SourceLoc,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -252,7 +255,16 @@ impl Opcode {
 impl<R: Absent> Instruction<R> {
     pub fn new(operation: Operation, size: u32) -> Instruction<R> {
         let (result, inputs) = (R::ABSENT, [R::ABSENT; 5]);
-        Instruction { operation, size: size as u8, result, inputs, last: Last::Register, immediate: 0, zeroes: false }
+        Instruction {
+            operation,
+            size: size as u8,
+            result,
+            inputs,
+            last: Last::Register,
+            immediate: 0,
+            zeroes: false,
+            location: SourceLoc::default(),
+        }
     }
 
     pub fn copy(source: R) -> Instruction<R> {

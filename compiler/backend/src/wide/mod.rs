@@ -10,18 +10,14 @@ mod select;
 
 use cranecl_ir::Target;
 
+use crate::code::{Emitted, FramePlace};
 use crate::lower::Lowered;
 
 pub use listing::listing;
 
-pub struct Emitted {
-    pub bytes: Vec<u8>,
-    /// How many of the bytes are instructions. Constants follow them.
-    pub instruction_bytes: usize,
-}
-
 pub fn emit(lowered: &Lowered, target: Target) -> Emitted {
     let program = select::select(lowered, target);
     let allocation = allocate::allocate(&program, target);
-    emit::emit(&program, &allocation, target)
+    let place = |slot| FramePlace { is_from_frame_pointer: false, offset: i64::from(program.slots[slot]) + 8 };
+    Emitted { cells: lowered.marks.slot.map(place), ..emit::emit(&program, &allocation, target) }
 }

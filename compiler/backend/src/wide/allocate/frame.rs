@@ -13,6 +13,7 @@ use crate::wide::machine::{Exit, Last, Program, Virtual};
 pub struct Frame {
     pub bytes: u32,
     pub homes: Vec<u32>,
+    pub spills: usize,
     /// Of the two scratch slots, of 64 bytes each.
     pub scratch: u32,
     /// Of the 64 bytes for each register that is kept across a call.
@@ -43,7 +44,8 @@ impl Frame {
             }
         }
 
-        let mut frame = Frame { bytes: program.frame_bytes, homes: vec![0; has_home.len()], scratch: 0, saved: 0 };
+        let mut frame =
+            Frame { bytes: program.frame_bytes, homes: vec![0; has_home.len()], spills: 0, scratch: 0, saved: 0 };
         // For each size, the slots by the position after which they are free.
         let mut slots: [BinaryHeap<Reverse<(u32, u32)>>; 4] = Default::default();
         for (start, end, value) in lives(program, liveness, &has_home) {
@@ -61,6 +63,7 @@ impl Frame {
                 }
             };
             frame.homes[value.index()] = offset;
+            frame.spills += 1;
             slots.push(Reverse((end, offset)));
         }
         frame.scratch = frame.reserve(scratch_bytes);

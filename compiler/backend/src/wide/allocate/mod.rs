@@ -214,6 +214,7 @@ impl Allocator<'_> {
 
         let mut placed = Instruction::new(instruction.operation, instruction.size.into());
         (placed.last, placed.immediate, placed.zeroes) = (instruction.last, instruction.immediate, instruction.zeroes);
+        placed.location = instruction.location;
         for slot in [SECOND, INDEX, MASK, LAST, FIRST] {
             let input = instruction.inputs[slot];
             placed.inputs[slot] = match self.location(input) {

@@ -7,11 +7,18 @@ use crate::intrinsic::Intrinsic;
 use crate::wide::machine::{Class, Instruction, Last, Operand, Operation, Shape, Virtual};
 use crate::wide::opcode::{self as x86, Arithmetic};
 
-/// The frame starts with a call's arguments, and goes on with the function's one stack slot.
-const SLOT_OFFSET: u32 = 48;
-const FIXED_FRAME_BYTES: u32 = 64;
+/// The frame starts with a call's arguments, and goes on with the function's stack slots.
+const ARGUMENT_BYTES: u32 = 48;
 
 impl<'a> Selector<'a> {
+    pub(super) fn place_slots(&mut self) {
+        for slot in self.lowered.function.sized_stack_slots.values() {
+            let offset = self.program.frame_bytes.max(ARGUMENT_BYTES);
+            self.program.slots.push(offset);
+            self.program.frame_bytes = offset + slot.size;
+        }
+    }
+
     /// Selects a node that has a result, if it is of this file's kinds.
     pub(super) fn access(&mut self, node: Node<'a>, ty: Type) -> Option<Instruction> {
         let (size, lane) = (ty.bytes(), lane_bytes(ty));
@@ -41,7 +48,9 @@ impl<'a> Selector<'a> {
                 let instruction = opcode.sized(size.max(index_type.bytes())).first(destination).last(address);
                 if self.has_evex { instruction.mask(mask) } else { instruction.second(mask) }
             }
-            (Kind::Plain(Opcode::StackAddr), _) => x86::LEA.sized(8).last(self.in_frame(SLOT_OFFSET)),
+            (Kind::Plain(Opcode::StackAddr), _) => {
+                x86::LEA.sized(8).last(Operand::frame(self.program.slots[node.data.stack_slot()?]))
+            }
             (Kind::Plain(Opcode::AtomicCas), &[address, expected, desired]) => {
                 let instruction = Instruction::new(Operation::CompareExchange, size).last(self.address(address, 0));
                 instruction.mask(self.register(expected)).second(self.register(desired))
@@ -164,17 +173,13 @@ impl<'a> Selector<'a> {
     }
 
     fn call(&mut self, operands: &[Value]) -> Instruction {
+        self.program.frame_bytes = self.program.frame_bytes.max(ARGUMENT_BYTES);
         for (at, &argument) in (0..).zip(&operands[1..]) {
-            let instruction = x86::store_general(8).sized(8).first(self.register(argument)).last(self.in_frame(8 * at));
+            let instruction =
+                x86::store_general(8).sized(8).first(self.register(argument)).last(Operand::frame(8 * at));
             self.push(instruction);
         }
         Instruction::new(Operation::Call, 8).last(self.register(operands[0])).immediate(operands.len() as u8 - 1)
-    }
-
-    /// Also makes sure that there is a frame.
-    fn in_frame(&mut self, offset: u32) -> Operand {
-        self.program.frame_bytes = FIXED_FRAME_BYTES;
-        Operand::frame(offset)
     }
 
     /// A mask that turns off the register's lanes beyond a short vector.
@@ -263,6 +268,9 @@ impl<'a> Selector<'a> {
 
     fn address(&mut self, address: Value, mut displacement: i32) -> Operand {
         let address = self.without_constants(address, 0, &mut displacement);
+        if let Some(slot) = self.definition(address).and_then(|node| node.data.stack_slot()) {
+            return Operand::frame(self.program.slots[slot].wrapping_add_signed(displacement));
+        }
         match operands_of(self.nearby(address), Opcode::Iadd) {
             Some(&[a, b]) => self.sum(a, b, displacement, Self::nearby),
             _ => Operand::memory(self.register(address), Virtual::NONE, 0, displacement),

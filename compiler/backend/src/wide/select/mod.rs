@@ -36,6 +36,7 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
         program: Program::default(),
     };
     selector.program.instructions.reserve(function.dfg.num_insts());
+    selector.place_slots();
     selector.survey();
     backwards(&function.layout).for_each(|block| selector.block(block));
     let mut program = selector.program;
@@ -151,7 +152,9 @@ impl<'a> Selector<'a> {
                 Some(_) => {}
                 None => self.effect(node),
             }
-            self.program.instructions[first..].reverse();
+            let selected = &mut self.program.instructions[first..];
+            selected.iter_mut().for_each(|selected| selected.location = self.lowered.function.srcloc(instruction));
+            selected.reverse();
         }
         let parameters = self.dfg.block_params(block).iter().map(|&parameter| self.register(parameter)).collect();
         let instructions = start..self.program.instructions.len();
