@@ -9,6 +9,7 @@ mod unit;
 mod variables;
 
 pub use binary::{Binary, BinaryKind};
+pub use cranecl_backend::record_for_perf;
 pub use cranecl_builtins as builtins;
 pub use cranecl_c::{Header, Options};
 pub use cranecl_ir as ir;

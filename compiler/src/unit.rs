@@ -110,6 +110,7 @@ impl Unit {
     ) -> Result<(Unit, String), BuildError> {
         let mut parsed = Options::parse(options).map_err(BuildError::Options)?;
         parsed.is_whole_program = is_alone;
+        parsed.wants_sites |= cranecl_backend::is_recording_for_perf();
         let compiled = guarded(|| compile(&parsed)).flatten().map_err(BuildError::Source)?;
         let unit = Unit {
             module: Arc::new(compiled.module),

@@ -19,10 +19,16 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
 }
 
-pub static SETTINGS: Lazy<Settings> = Lazy::new(|| Settings {
-    isa: read("CRANECL_ISA"),
-    threads: read("CRANECL_THREADS"),
-    trace: value("CRANECL_TRACE").map(PathBuf::from),
+pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
+    // `CRANECL_PERF`: the directory in which to describe compiled kernels for `perf`.
+    if let Some(Err(reason)) = value("CRANECL_PERF").map(|path| cranecl_compiler::record_for_perf(path.as_ref())) {
+        log(format_args!("CRANECL_PERF is ignored: {reason}"));
+    }
+    Settings {
+        isa: read("CRANECL_ISA"),
+        threads: read("CRANECL_THREADS"),
+        trace: value("CRANECL_TRACE").map(PathBuf::from),
+    }
 });
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.

@@ -22,7 +22,7 @@ fn check_idiom(scalars: &[Scalar], idiom: impl Fn(&mut Builder, Value, Value, &m
 }
 
 impl Builder {
-    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.push(Op::Binary(op, a, b), self.function.ty(a))
     }
 }

@@ -7,7 +7,9 @@ mod idioms;
 mod interpret;
 mod memory;
 mod operations;
+mod pages;
 mod programs;
+mod quality;
 
 use cranecl_ir::{Function, Isa, Target, Type};
 

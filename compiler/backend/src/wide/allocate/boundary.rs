@@ -36,8 +36,17 @@ impl Allocator<'_> {
                 self.blocks[outer.header].is_innermost_header = false;
             }
             (self.blocks[at].is_header, self.blocks[at].is_innermost_header) = (true, true);
-            let carried = self.blocks[at].parameters.iter().map(|(_, register)| 1 << register).sum();
-            self.open_loops.push(OpenLoop { header: at, last_block: cycle.last_block, carried });
+            let mut open = OpenLoop { header: at, last_block: cycle.last_block, carried: 0, wanted_at: [0; 64] };
+            let Exit::Jump(_, next) = &self.program.blocks[cycle.last_block].exit else {
+                unreachable!("it jumps back")
+            };
+            for (&parameter, next) in self.program.blocks[at].parameters.iter().zip(next) {
+                if let Some(register) = entry.find(parameter) {
+                    open.carried |= 1 << register;
+                    open.wanted_at[usize::from(register)] = self.liveness.definitions[next.index()];
+                }
+            }
+            self.open_loops.push(open);
         }
         for register in members(entry.occupied) {
             self.occupy(register, entry.holder(register));

@@ -136,6 +136,8 @@ struct OpenLoop {
     last_block: usize,
     /// The registers that carried values must be in at the end.
     carried: u64,
+    /// For each of them, where its value for the next round is defined.
+    wanted_at: [u32; 64],
 }
 
 struct Allocator<'a> {
@@ -325,7 +327,12 @@ impl Allocator<'_> {
         if let Some(hint) = self.hint(value).filter(|hint| free & 1 << hint != 0) {
             return hint;
         }
-        let spare = free & !self.open_loops.last().map_or(0, |cycle| cycle.carried);
+        let mut spare = free;
+        if let Some(cycle) = self.open_loops.last().filter(|cycle| free & cycle.carried != 0) {
+            let life = self.now..self.liveness.last_use(value);
+            let is_wanted = |&register: &Register| life.contains(&cycle.wanted_at[usize::from(register)]);
+            members(free & cycle.carried).filter(is_wanted).for_each(|register| spare &= !(1 << register));
+        }
         let choices = [spare & just_freed, spare & !CALLEE_SAVED, spare, free & just_freed];
         choices.into_iter().find(|&set| set != 0).unwrap_or(free).trailing_zeros() as Register
     }
