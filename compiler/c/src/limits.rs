@@ -14,6 +14,8 @@ pub const EXPANSION_TOKENS: usize = 1 << 22;
 /// Tokens that macros copy and bytes that they paste, over the whole build.
 pub const EXPANSION_WORK: usize = 1 << 27;
 pub const MACRO_PARAMETERS: usize = 256;
+/// Of one struct or union, and the overloads of one name. Both are searched one by one.
+pub const MEMBERS: usize = 1 << 14;
 /// The size of any type.
 pub const OBJECT_BYTES: u64 = 1 << 40;
 /// The explicitly initialised bytes of all program-scope variables.

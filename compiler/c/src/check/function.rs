@@ -7,6 +7,7 @@ use cranecl_ir::{Linkage, Space};
 use rustc_hash::FxHashMap;
 
 use super::{Checker, Meaning, StorageClass};
+use crate::limits;
 use crate::session::Result;
 use crate::source::Span;
 use crate::token::Word;
@@ -80,6 +81,11 @@ impl<'a> Checker<'a> {
             return Err(self.conflict(format!("`{name}` is declared twice"), span, other.span));
         }
         let parameters = self.parameter_types(declaration.parameters);
+        if self.overloads_of(name).nth(limits::MEMBERS).is_some() {
+            return Err(self
+                .session
+                .fatal(span, format!("there are too many overloads: the limit is {}", limits::MEMBERS)));
+        }
         let mut last = self.overloads_of(name).next();
         let same = self
             .overloads_of(name)

@@ -6,6 +6,7 @@ use super::Parser;
 use super::attribute::Attributes;
 use super::declarator::{Declarator, Place};
 use crate::check::Meaning;
+use crate::limits;
 use crate::session::Result;
 use crate::source::Span;
 use crate::token::{Keyword, Kind, Token, Word};
@@ -113,6 +114,11 @@ impl<'a> Parser<'a> {
         packing: Option<u32>,
         span: Span,
     ) -> Result<Layout<'a>> {
+        if members.len() > limits::MEMBERS {
+            return Err(self
+                .session
+                .error(span, format!("there are too many members: the limit is {}", limits::MEMBERS)));
+        }
         let fields = self.session.arena.alloc_slice_fill_iter(members.iter().map(|member| member.field));
         let (mut size, mut align, mut depth) = (0u64, attributes.alignment.unwrap_or(1), 0);
         for (number, (field, member)) in fields.iter_mut().zip(members).enumerate() {
