@@ -1,6 +1,6 @@
 //! Creating and querying images.
 
-use runtime::builtins::{ChannelOrder, ImageFormat};
+use runtime::builtins::{ChannelOrder, ImageDescriptor, ImageFormat};
 use runtime::ir::ImageShape;
 use runtime::{Image, ImageLayout, Memory, Shape};
 
@@ -98,8 +98,7 @@ fn create_image_with_properties(
     let parent = unsafe { Handle::new(desc.buffer) };
     let has_source = !parent.is_null() || !host.is_null();
     if desc.num_mip_levels > 1 {
-        let longest = size[0].max(size[1]).max(if shape == ImageShape::ThreeD { size[2] } else { 1 });
-        let is_possible = kernels_have("cl_khr_mipmap_image") && desc.num_mip_levels <= longest.ilog2() + 1;
+        let is_possible = desc.num_mip_levels as usize <= ImageDescriptor::MAX_LEVELS;
         ensure(is_possible && parent.is_null(), CL_INVALID_IMAGE_DESCRIPTOR, "the image can't have so many levels")?;
         ensure(host.is_null(), CL_INVALID_VALUE, "an image with several levels takes no host pointer")?;
     }
