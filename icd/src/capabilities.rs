@@ -36,6 +36,7 @@ const HOST_EXTENSIONS: &[(&str, [u32; 3])] = &[
     ("cl_khr_spirv_no_integer_wrap_decoration", [1, 0, 0]),
     ("cl_khr_spirv_queries", [1, 0, 0]),
     ("cl_khr_suggested_local_work_size", [1, 0, 0]),
+    ("cl_khr_throttle_hints", [1, 0, 0]),
     ("cl_ext_buffer_device_address", [1, 0, 2]),
     ("cl_intel_spirv_subgroups", [1, 0, 0]),
     ("cl_intel_unified_shared_memory", [1, 0, 0]),

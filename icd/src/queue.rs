@@ -105,11 +105,14 @@ fn create_command_queue_with_properties(
     device: &Object<Device>,
     properties: Properties,
 ) -> Result<Ref<Queue>> {
-    let names = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into(), CL_QUEUE_PRIORITY_KHR];
-    let [flags, size, priority] = properties.values(names, CL_INVALID_VALUE)?;
+    let names = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR];
+    let [flags, size, priority, throttle] = properties.values(names, CL_INVALID_VALUE)?;
     let flags = flags.unwrap_or(0);
-    let is_hinted_on_device = priority.is_some() && flags & CL_QUEUE_ON_DEVICE != 0;
-    ensure(!is_hinted_on_device, CL_INVALID_QUEUE_PROPERTIES, "a device queue has no priority")?;
+    let is_hinted_on_device = priority.or(throttle).is_some() && flags & CL_QUEUE_ON_DEVICE != 0;
+    ensure(!is_hinted_on_device, CL_INVALID_QUEUE_PROPERTIES, "a device queue takes no hints")?;
+    // The system decides how much power a CPU draws.
+    let throttles = [CL_QUEUE_THROTTLE_HIGH_KHR, CL_QUEUE_THROTTLE_MED_KHR, CL_QUEUE_THROTTLE_LOW_KHR].map(u64::from);
+    ensure(throttle.is_none_or(|hint| throttles.contains(&hint)), CL_INVALID_VALUE, "the throttle hint is unknown")?;
     let priority = match priority.map(cl_queue_priority_khr::try_from) {
         Some(Ok(CL_QUEUE_PRIORITY_HIGH_KHR)) => Priority::High,
         Some(Ok(CL_QUEUE_PRIORITY_MED_KHR)) | None => Priority::Medium,
