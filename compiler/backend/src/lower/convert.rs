@@ -32,7 +32,8 @@ impl Lowering<'_> {
                 self.cast(cast, words, to.scalar)
             }
             Cast::SignedToFloat | Cast::UnsignedToFloat | Cast::FloatToSigned | Cast::FloatToUnsigned
-                if is_baseline_vector && (from_bits, to_bits) != (32, 32) =>
+                if is_baseline_vector
+                    && (from_bits != to_bits || (to_bits == 64 && !cfg!(target_arch = "aarch64"))) =>
             {
                 self.by_lane(Op::Cast(cast, a), to)
             }

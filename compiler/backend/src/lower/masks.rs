@@ -132,6 +132,11 @@ impl Lowering<'_> {
                 let [low, high] = [0, 1].map(|side| self.half(mask, side));
                 (self.binary(if wants_all { Binary::And } else { Binary::Or }, low, high), wants_all)
             }
+            // NEON takes several instructions to collect the bits.
+            _ if cfg!(target_arch = "aarch64") && self.ty(mask).bytes() == 16 => {
+                let answer = self.all_or_any(mask, wants_all);
+                return Some(if (op == Compare::Eq) == wants_all { answer } else { self.unary(Unary::Not, answer) });
+            }
             _ => return None,
         };
         let bits = self.emit(Op::MaskBits(mask), Type::I32);

@@ -239,6 +239,12 @@ impl Lowering<'_> {
         self.apply(opcode, result, a)
     }
 
+    pub(super) fn all_or_any(&mut self, mask: Value, wants_all: bool) -> Value {
+        let opcode = if wants_all { Opcode::VallTrue } else { Opcode::VanyTrue };
+        let answer = self.apply(opcode, self.register_type(self.ty(mask)), mask);
+        self.define(Op::Bound, Type::BOOL, Form::Register(answer))
+    }
+
     fn apply(&mut self, opcode: Opcode, controlling: clif::Type, a: Value) -> clif::Value {
         let a = self.register(a);
         let (instruction, dfg) = self.builder.ins().Unary(opcode, controlling, a);

@@ -155,7 +155,16 @@ pub struct Instruction<R = Virtual> {
     pub immediate: i32,
     /// Whether lanes that the mask turns off become zero, and not the first input's.
     pub zeroes: bool,
+    pub order: Order,
     pub location: SourceLoc,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Plain,
+    /// It may run as late as its first use, or the next effect.
+    Late,
+    Effect,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -263,6 +272,7 @@ impl<R: Absent> Instruction<R> {
             last: Last::Register,
             immediate: 0,
             zeroes: false,
+            order: Order::Plain,
             location: SourceLoc::default(),
         }
     }

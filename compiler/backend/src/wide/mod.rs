@@ -7,6 +7,7 @@ mod listing;
 mod machine;
 mod opcode;
 mod select;
+mod sink;
 
 use cranecl_ir::Target;
 
@@ -16,7 +17,8 @@ use crate::lower::Lowered;
 pub use listing::listing;
 
 pub fn emit(lowered: &Lowered, target: Target) -> Emitted {
-    let program = select::select(lowered, target);
+    let mut program = select::select(lowered, target);
+    sink::sink_loads(&mut program);
     let allocation = allocate::allocate(&program, target);
     let place = |slot| FramePlace { is_from_frame_pointer: false, offset: i64::from(program.slots[slot]) + 8 };
     Emitted { cells: lowered.marks.slot.map(place), ..emit::emit(&program, &allocation, target) }

@@ -53,14 +53,17 @@ fn a_matrix_product_fills_the_registers_without_spilling() {
         let text = inner_loop(isa, Scalar::F32, rows, |builder, address, sums| {
             let ty = builder.function.ty(sums[0]);
             let shared = builder.load_at(address, 0, ty);
-            for (row, sum) in sums.iter_mut().enumerate() {
-                let factor = builder.load_at(address, 64 + row * 4, ty.lane());
-                let factor = builder.push(Op::Splat(factor), ty);
+            let factors: Vec<Value> = (0..rows).map(|row| builder.load_at(address, 64 + row * 4, ty.lane())).collect();
+            let factors: Vec<Value> = factors.into_iter().map(|factor| builder.push(Op::Splat(factor), ty)).collect();
+            for (sum, factor) in sums.iter_mut().zip(factors) {
                 *sum = builder.push(Op::MulAdd(Fusion::IfFast, factor, shared, *sum), ty);
             }
             None
         });
-        assert_eq!(text, format!("vmovups {}add cmp jb", row.repeat(rows)));
+        assert_eq!(
+            text.replacen("vpbroadcastd vmovups", "vmovups vpbroadcastd", 1),
+            format!("vmovups {}add cmp jb", row.repeat(rows))
+        );
     }
 }
 

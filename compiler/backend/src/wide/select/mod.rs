@@ -16,7 +16,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::machine::{
-    Block, Class, Constant, Exit, FIRST, Instruction, Operation, Program, Shape, Virtual, VirtualData,
+    Block, Class, Constant, Exit, FIRST, Instruction, Operation, Order, Program, Shape, Virtual, VirtualData,
 };
 use crate::intrinsic::{Intrinsic, MASK_LANE};
 use crate::lower::Lowered;
@@ -155,6 +155,14 @@ impl<'a> Selector<'a> {
             let selected = &mut self.program.instructions[first..];
             selected.iter_mut().for_each(|selected| selected.location = self.lowered.function.srcloc(instruction));
             selected.reverse();
+            if let Some(last) = selected.first_mut() {
+                let is_cheap = matches!(node.kind, Kind::Plain(Opcode::Load | Opcode::Splat));
+                if self.here.has_effect && !node.data.opcode().is_terminator() {
+                    last.order = Order::Effect;
+                } else if is_cheap && self.program.registers[last.result].shape.class == Class::Vector {
+                    last.order = Order::Late;
+                }
+            }
         }
         let parameters = self.dfg.block_params(block).iter().map(|&parameter| self.register(parameter)).collect();
         let instructions = start..self.program.instructions.len();
