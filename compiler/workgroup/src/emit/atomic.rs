@@ -1,0 +1,95 @@
+//! Atomic updates. A group never leaves its thread, so those on local memory are plain ones. Lanes that update the
+//! same place make one update together.
+
+use cranecl_ir::{Atomic, Binary, Compare, Op, Space, Statement, Type, Value};
+
+use super::Emitter;
+use super::shape::Shape;
+use crate::analysis::pointer_of;
+
+impl Emitter<'_> {
+    pub(super) fn atomic(&mut self, statement: &Statement, instruction: Value) {
+        let op = self.source.op(instruction);
+        let pointer = pointer_of(op).expect("an atomic has an address");
+        let is_one_place = !self.kernel.variation.along(pointer, self.tile.lane_axes);
+        let is_used = self.kernel.is_used(instruction);
+        match op {
+            _ if self.tile.lanes == 1 => self.define_each(instruction, |this, part| {
+                let address = this.scalar_address(pointer, part);
+                let op = op.map_operands(|it| if it == pointer { address } else { this.scalar_of(it, part) });
+                let old = this.update(op, this.source.ty(instruction), pointer);
+                this.lift(old)
+            }),
+            Op::Atomic { update, value, .. }
+                if is_one_place && (matches!(update, Atomic::Add | Atomic::Sub) || !is_used && update != Atomic::Exchange) =>
+            {
+                let table = self.part_by_part(|this| {
+                    let skipped = this.blank_table(&[instruction]);
+                    this.when_occupied(|this| vec![this.combined(update, pointer, value)], skipped)
+                });
+                self.define(instruction, &table);
+            }
+            _ => self.serially(statement),
+        }
+    }
+
+    /// `op` has its final operands. Gives the old value.
+    fn update(&mut self, op: Op, ty: Type, pointer: Value) -> Value {
+        let Some(address) = pointer_of(op).filter(|_| self.kernel.objects.is_in_scratch(pointer)) else {
+            return self.out.emit(op, ty);
+        };
+        let access = self.kernel.objects.access(pointer, false);
+        let old = self.out.load(ty, address, None, access);
+        let new = match op {
+            Op::Atomic { update, value, .. } => operation(update).map_or(value, |op| self.out.binary(op, old, value)),
+            Op::CompareExchange { expected, desired, .. } => {
+                let is_expected = self.out.compare(Compare::Eq, old, expected);
+                self.out.select(is_expected, desired, old)
+            }
+            _ => old,
+        };
+        self.out.store(address, new, None, access);
+        old
+    }
+
+    /// One update for all active lanes, by a scan of their operands. The result is right for a sum.
+    fn combined(&mut self, update: Atomic, pointer: Value, operand: Value) -> Shape {
+        let (part, lanes, ty) = (self.active.parts[0], u64::from(self.tile.lanes), self.source.ty(operand));
+        let op = operation(update).unwrap_or(Binary::Add);
+        let least = 1 << (ty.lane_bits() - 1);
+        let neutral = match update {
+            Atomic::And | Atomic::UMin => ty.ones(),
+            Atomic::SMin => least - 1,
+            Atomic::SMax => least,
+            _ => 0,
+        };
+        let (neutral, own) = (self.out.constant(ty.with_lanes(self.tile.lanes), neutral), self.vector_of(operand, part));
+        let own = self.out.select(self.active.masks[part], own, neutral);
+        let mut running = own;
+        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
+            let picks: Vec<u64> = (0..lanes).map(|lane| lane.checked_sub(distance).unwrap_or(lanes)).collect();
+            let earlier = self.out.shuffle(running, neutral, &picks);
+            running = self.out.binary(if op == Binary::Sub { Binary::Add } else { op }, running, earlier);
+        }
+        let (value, address) = (self.out.emit(Op::Extract(running, lanes as u8 - 1), ty), self.scalar_address(pointer, part));
+        let old = self.update(Op::Atomic { update, address, value, space: Space::Global }, ty, pointer);
+        let before = self.out.binary(Binary::Sub, running, own);
+        let before = self.shape_of(before);
+        self.combine(op, self.lift(old), before)
+    }
+}
+
+fn operation(update: Atomic) -> Option<Binary> {
+    Some(match update {
+        Atomic::Exchange => return None,
+        Atomic::Add => Binary::Add,
+        Atomic::Sub => Binary::Sub,
+        Atomic::And => Binary::And,
+        Atomic::Or => Binary::Or,
+        Atomic::Xor => Binary::Xor,
+        Atomic::SMin => Binary::SMin,
+        Atomic::SMax => Binary::SMax,
+        Atomic::UMin => Binary::UMin,
+        Atomic::UMax => Binary::UMax,
+    })
+}

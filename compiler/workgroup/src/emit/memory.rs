@@ -1,0 +1,153 @@
+//! Loads and stores: one access where the lanes are neighbours or all in one place, and otherwise see `fields`.
+
+use cranecl_ir::{Access, Binary, Cast, Compare, Op, Space, Type, Value};
+
+use super::Emitter;
+use super::fields::Field;
+use super::place::{Place, Spread};
+use super::shape::{Pattern, Shape};
+
+impl Emitter<'_> {
+    pub(super) fn load(&mut self, instruction: Value) {
+        if self.entries[instruction].is_some() {
+            return;
+        }
+        let Op::Load { address: pointer, access, .. } = self.source.op(instruction) else { return };
+        let (access, parts) = (self.kernel.objects.access(pointer, access.volatile), self.active.parts.clone());
+        let first = self.place(pointer, parts[0]);
+        let is_plain = self.is_plain(first, self.source.ty(instruction));
+        let members = if is_plain { std::slice::from_ref(&instruction) } else { self.kernel.siblings.of(&instruction) };
+        let members: Vec<Value> = members.iter().copied().filter(|&member| self.entries[member].is_none()).collect();
+        let mut fields = Vec::new();
+        for &member in &members {
+            let Op::Load { address: pointer, .. } = self.source.op(member) else { continue };
+            let (ty, start) = (self.source.ty(member), fields.len());
+            for &part in &parts {
+                let place = if fields.is_empty() { first } else { self.place(pointer, part) };
+                let mask = if self.is_readable(place, ty.bytes()) { self.full_mask() } else { self.active.masks[part] };
+                fields.push(Field { place, mask, ty, value: None });
+            }
+            // Parts that read the same place read it once.
+            let own = &mut fields[start..];
+            if own.iter().all(|field| field.place == own[0].place) && own.iter().any(|field| field.mask != own[0].mask) {
+                let mask = self.union_mask();
+                own.iter_mut().for_each(|field| field.mask = mask);
+            }
+        }
+        for field in &mut fields {
+            field.value = self.is_plain(field.place, field.ty).then(|| self.plain_load(*field, access));
+        }
+        self.load_fields(&mut fields, access, self.kernel.address(pointer).root);
+        for (&member, fields) in members.iter().zip(fields.chunks(parts.len())) {
+            let shapes: Vec<Shape> = fields.iter().filter_map(|field| field.value).map(|it| self.shape_of(it)).collect();
+            self.define(member, &shapes);
+        }
+    }
+
+    /// Siblings wait for the last of them, unless they are plain.
+    pub(super) fn store(&mut self, instruction: Value) {
+        let Op::Store { address: pointer, value, access, .. } = self.source.op(instruction) else { return };
+        let (mut access, parts) = (self.kernel.objects.access(pointer, access.volatile), self.active.parts.clone());
+        let family = self.kernel.siblings.of(&instruction);
+        let Op::Store { address: leader, .. } = self.source.op(family[0]) else { return };
+        let first = self.place(leader, parts[0]);
+        let members = match self.is_plain(first, self.source.ty(value)) {
+            true => std::slice::from_ref(&instruction),
+            false if family.last() == Some(&instruction) => family,
+            false => return,
+        };
+        access.streaming = self.kernel.request.tuning.streams
+            && access == Access { space: Space::Global, volatile: false, ..access }
+            && !self.kernel.objects.is_read(pointer);
+        let mut fields = Vec::new();
+        for &member in members {
+            let Op::Store { address: pointer, value, .. } = self.source.op(member) else { continue };
+            for &part in &parts {
+                let (place, shape, mask) = (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
+                let ty = self.source.ty(value);
+                if place.spread == Spread::Fixed(Pattern::FLAT) {
+                    self.store_one(place, shape, mask, Access { streaming: false, ..access });
+                    continue;
+                }
+                let value = self.vector(shape);
+                if self.is_plain(place, ty) {
+                    self.store_vector(place.base, place.displacement, value, mask, access);
+                } else {
+                    fields.push(Field { place, mask, ty, value: Some(value) });
+                }
+            }
+        }
+        self.store_fields(fields, access);
+    }
+
+    /// Whether one access serves. Scratch memory at a known place is accessed by aligned vectors only, so that the
+    /// builder can keep it in registers.
+    fn is_plain(&self, place: Place, ty: Type) -> bool {
+        let Spread::Fixed(pattern) = place.spread else { return false };
+        let (bytes, lanes) = (i64::from(ty.bytes()), usize::from(self.tile.lanes));
+        let is_aligned = place.base != self.scratch || place.displacement % (bytes * lanes as i64) == 0;
+        pattern == Pattern::FLAT || is_aligned && self.patterns[pattern][..lanes].iter().zip(0..).all(|(&it, lane)| it == lane * bytes)
+    }
+
+    fn plain_load(&mut self, field: Field, access: Access) -> Value {
+        let address = self.out.offset(field.place.base, field.place.displacement);
+        if field.place.spread != Spread::Fixed(Pattern::FLAT) {
+            return self.load_vector(field.ty.with_lanes(self.tile.lanes), address, field.mask, access);
+        }
+        // With no lane active the address may be anything, but the block can always be read.
+        let is_needed = self.is_occupied(field.mask);
+        let address = self.out.select(is_needed, address, self.block);
+        self.out.load(field.ty, address, None, access)
+    }
+
+    pub(super) fn load_vector(&mut self, ty: Type, address: Value, mask: Value, access: Access) -> Value {
+        self.out.load(ty, address, Some(mask), access)
+    }
+
+    /// All lanes write one place. Any of them may win.
+    fn store_one(&mut self, place: Place, value: Shape, mask: Value, access: Access) {
+        let is_needed = self.is_occupied(mask);
+        self.when(is_needed, |this| {
+            let (address, value) = (this.out.offset(place.base, place.displacement), this.first_active(value, mask));
+            this.out.store(address, value, None, access);
+        });
+    }
+
+    pub(super) fn store_vector(&mut self, base: Value, displacement: i64, mut value: Value, mask: Value, access: Access) {
+        let (address, ty) = (self.out.offset(base, displacement), self.out.ty(value));
+        let (plain, is_full) = (Access { streaming: false, ..access }, self.out.truth(mask) == Some(true));
+        if base == self.scratch && !is_full && displacement % i64::from(ty.bytes()) == 0 && self.is_own(displacement, ty) {
+            let old = self.out.load(ty, address, None, plain);
+            value = self.blend(mask, value, old);
+            self.out.store(address, value, None, plain);
+        } else if access.streaming && is_full && ty.bytes() >= self.kernel.request.target.vector_bytes() {
+            let bits = self.out.cast(Cast::Bits, base, Type::I64);
+            let bits = self.out.binary_with(Binary::Add, bits, displacement & i64::from(ty.bytes() - 1));
+            let excess = self.out.binary_with(Binary::And, bits, i64::from(ty.bytes() - 1));
+            let is_aligned = self.out.compare_with(Compare::Eq, excess, 0);
+            let store = |this: &mut Self, access| {
+                this.out.store(address, value, None, access);
+                Vec::new()
+            };
+            self.fork(is_aligned, |this| store(this, access), |this| store(this, plain));
+            self.has_streamed = true;
+        } else {
+            self.out.store(address, value, Some(mask), plain);
+        }
+    }
+
+    /// Whether a vector at a known place lies in the scratch memory.
+    pub(super) fn is_own(&self, displacement: i64, ty: Type) -> bool {
+        self.is_readable(Place { base: self.scratch, displacement, spread: Spread::Fixed(Pattern::FLAT) }, ty.bytes())
+    }
+
+    /// As a shuffle where it can be, since shuffles merge.
+    fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
+        let lanes = u64::from(self.out.ty(a).lanes);
+        let pick = |lane: u64| self.out.constant_lane(mask, lane as usize).map(|on| lane + lanes * (1 - on));
+        match (0..lanes).map(pick).collect::<Option<Vec<u64>>>() {
+            Some(picks) => self.out.shuffle(a, b, &picks),
+            None => self.out.select(mask, a, b),
+        }
+    }
+}

@@ -1,0 +1,412 @@
+//! Writes the code for tiles of work-items, by running the kernel on [shapes](Shape) instead of numbers.
+//!
+//! Each statement is emitted for all parts of a tile before the next, so independent vectors are interleaved, and the
+//! builder merges what they have in common. A mask for each part says which lanes are active. Inactive lanes compute
+//! garbage, which is harmless since no arithmetic traps; they never touch memory.
+
+mod arithmetic;
+mod atomic;
+mod branch;
+mod cycle;
+mod fields;
+mod group;
+mod memory;
+mod network;
+mod place;
+mod serial;
+mod shape;
+mod tasks;
+
+use cranecl_ir::{Access, Binary, Callee, Cast, Compare, Definition, Function, Op, Query, Scalar, Space, Statement, Type, Value};
+use cranecl_opt::{Builder, Level, prune};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::{Axes, Kernel, Objects};
+use crate::plan::{MAX_PARTS, Plan};
+use crate::scratch::Scratch;
+use crate::specialise::{facts_of_word, word_of};
+use crate::stages::Stages;
+use crate::survey::Role;
+use crate::{Tasks, block};
+use shape::{Patterns, Shape};
+
+/// Gives the function, its tasks and its need of scratch memory. The error is a line for the build log.
+pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Function, Tasks, u64), String> {
+    let layout = Scratch::new(kernel, stages, plan)?;
+    let mut out = Builder::new(kernel.function.name.clone(), kernel.request.target, Level::Machine);
+    let [block, scratch, first, end] = [Type::PTR, Type::PTR, Type::I64, Type::I64].map(|ty| out.parameter(ty));
+    let (zero, all) = (out.int(Type::I64, 0), out.constant(Type::BOOL, 1));
+    let mut emitter = Emitter {
+        kernel,
+        source: &kernel.function,
+        stages,
+        plan,
+        out,
+        block,
+        scratch,
+        temporaries_end: layout.private_end,
+        scratch_bytes: layout.private_end,
+        layout,
+        patterns: Patterns::new(),
+        entries: SecondaryMap::with_capacity(kernel.function.value_count()),
+        shapes: Vec::new(),
+        undo: Vec::new(),
+        advances: FxHashMap::default(),
+        tile: Tile { origin: [zero; 3], parts: [1; 3], lanes: 1, lane_axes: Axes::NONE },
+        active: Active::all(1, all),
+        group: [zero; 3],
+        is_interior: false,
+        has_streamed: false,
+    };
+    emitter.read_block();
+    let tasks = emitter.tasks(first, end);
+    if emitter.has_streamed {
+        emitter.out.emit(Op::Fence, Type::VOID);
+    }
+    let mut function = emitter.out.finish().0;
+    prune(&mut function);
+    let uses_scratch = emitter.scratch_bytes > emitter.layout.private_start + block::LOCAL_ALIGN || emitter.layout.private_start > 0;
+    Ok((function, tasks, if uses_scratch { emitter.scratch_bytes } else { 0 }))
+}
+
+struct Emitter<'a> {
+    kernel: &'a Kernel<'a>,
+    source: &'a Function,
+    stages: &'a Stages<'a>,
+    plan: &'a Plan,
+    out: Builder,
+    block: Value,
+    scratch: Value,
+    layout: Scratch,
+    temporaries_end: u64,
+    scratch_bytes: u64,
+    patterns: Patterns,
+    /// What each of the source's values has become.
+    entries: SecondaryMap<Value, Option<Entry>>,
+    shapes: Vec<Shape>,
+    undo: Vec<(Value, Option<Entry>)>,
+    /// How far each of [`Stages::advancing`] has come.
+    advances: FxHashMap<Value, Value>,
+    tile: Tile,
+    active: Active,
+    group: [Value; 3],
+    /// Whether the plan's outcomes hold.
+    is_interior: bool,
+    has_streamed: bool,
+}
+
+/// A run of shapes: one for all parts, or one for each.
+#[derive(Clone, Copy)]
+struct Entry {
+    start: u32,
+    is_common: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Tile {
+    /// The first work-item's local id.
+    origin: [Value; 3],
+    parts: [u8; 3],
+    /// 1 while the lanes are run one by one.
+    lanes: u8,
+    lane_axes: Axes,
+}
+
+type Parts = SmallVec<[usize; MAX_PARTS]>;
+
+/// The work-items that run the code being emitted.
+#[derive(Clone)]
+struct Active {
+    /// Never empty.
+    parts: Parts,
+    masks: [Value; MAX_PARTS],
+    /// Whether some lane of some part is known to be on.
+    is_occupied: bool,
+}
+
+impl Active {
+    fn all(parts: usize, mask: Value) -> Active {
+        Active { parts: (0..parts).collect(), masks: [mask; MAX_PARTS], is_occupied: true }
+    }
+}
+
+impl Emitter<'_> {
+    const TEMPORARY: Access = Access { object: Objects::TEMPORARIES, ..Access::plain(Space::Private) };
+    const SAVED: Access = Access { object: Objects::SAVED_VALUES, ..Access::plain(Space::Private) };
+
+    /// Defines the parameters.
+    fn read_block(&mut self) {
+        let request = self.kernel.request;
+        for (index, (&parameter, role)) in self.source.parameters.iter().zip(&request.survey.roles).enumerate() {
+            if !self.kernel.is_live(parameter) {
+                continue;
+            }
+            let word = block::PARAMETERS + index;
+            let value = match role {
+                Role::Local | Role::Aggregate => {
+                    let distance = self.word(word, Type::I64);
+                    self.out.ptr_add(if *role == Role::Local { self.scratch } else { self.block }, distance)
+                }
+                _ => self.word(word, self.source.ty(parameter)),
+            };
+            self.define_common(parameter, self.lift(value));
+        }
+        // Loaded here, they are found again from anywhere.
+        for word in block::DIMENSIONS..block::HAS_SMALL_IDS {
+            let value = self.word(word, Type::I64);
+            self.out.promise(value, facts_of_word(request, word));
+        }
+    }
+
+    fn word(&mut self, index: usize, ty: Type) -> Value {
+        if let Some(known) = self.kernel.request.word(index) {
+            return self.out.constant(ty, known);
+        }
+        let address = self.out.offset(self.block, 8 * index as i64);
+        self.out.load(ty, address, None, Access::plain(Space::Constant))
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Instruction(value) if self.kernel.is_live(*value) => self.instruction(statement, *value),
+            _ if !self.kernel.is_needed(statement) => {}
+            Statement::Instruction(_) => {}
+            Statement::If(branch) => self.branch(branch),
+            Statement::Loop(cycle) => self.cycle(statement, cycle),
+            Statement::Call(_) if self.tile.lanes > 1 || self.active.parts.len() > 1 => self.serially(statement),
+            Statement::Call(call) => {
+                let part = self.active.parts[0];
+                let Callee::Native(address) = call.callee else { unreachable!("all other calls are inlined") };
+                let callee = Callee::Native(self.scalar_of(address, part));
+                let arguments = call.arguments.iter().map(|&argument| self.scalar_of(argument, part)).collect();
+                let types: Vec<Type> = call.results.iter().map(|&result| self.source.ty(result)).collect();
+                for (&result, value) in call.results.iter().zip(self.out.call(callee, arguments, &types)) {
+                    self.define_common(result, self.lift(value));
+                }
+            }
+        }
+    }
+
+    fn instruction(&mut self, statement: &Statement, value: Value) {
+        match self.source.op(value) {
+            Op::Load { .. } => self.load(value),
+            Op::Store { .. } => self.store(value),
+            Op::Atomic { .. } | Op::CompareExchange { .. } => self.atomic(statement, value),
+            // The lanes run in lockstep, and the hardware's prefetchers see their accesses.
+            Op::SubGroupBarrier | Op::Prefetch(_) => {}
+            op @ (Op::Fence | Op::Clock) => {
+                let result = self.out.emit(op, self.source.ty(value));
+                self.define_common(value, self.lift(result));
+            }
+            Op::Ballot(condition) => self.define_each(value, |this, part| {
+                let votes = this.vector_of(condition, part);
+                let votes = this.out.binary(Binary::And, votes, this.active.masks[part]);
+                let bits = this.bits(votes);
+                this.lift(bits)
+            }),
+            Op::Exchange(data, lane) => self.define_each(value, |this, part| this.exchange(data, lane, part)),
+            _ => self.pure(value),
+        }
+    }
+
+    fn exchange(&mut self, data: Value, lane: Value, part: usize) -> Shape {
+        let (shape, lane) = (self.shape(data, part), self.vector_of(lane, part));
+        if shape.is_scalar() {
+            return shape;
+        }
+        let stored = self.storable(shape);
+        let index = self.out.resize(Cast::ZeroExtend, lane, self.out.ty(stored).as_int().scalar);
+        let picked = self.out.emit(Op::Permute(stored, index), self.out.ty(stored));
+        self.restored(picked, self.source.ty(data))
+    }
+
+    /// What a value is in one part. A pure value from another segment is computed again, and any other is loaded.
+    fn shape(&mut self, value: Value, part: usize) -> Shape {
+        let entry = self.entry(value);
+        self.shapes[entry.start as usize + if entry.is_common { 0 } else { part }]
+    }
+
+    #[inline]
+    fn entry(&mut self, value: Value) -> Entry {
+        self.entries[value].unwrap_or_else(|| {
+            self.supply(value);
+            self.entries[value].expect("it has just been defined")
+        })
+    }
+
+    fn supply(&mut self, value: Value) {
+        let ty = self.source.ty(value);
+        let scalar = match self.source.op(value) {
+            Op::Query(Query::LocalId(axis)) => return self.define_each(value, |this, part| this.local_id(axis.into(), part)),
+            Op::Slot(slot) => return self.define_each(value, |this, part| this.slot(slot, part)),
+            Op::Query(query) => self.query(query, ty),
+            Op::Address(symbol) => match self.kernel.request.names.resolve(&self.source.symbols[symbol]) {
+                Some(Definition::Local { .. }) => self.out.offset(self.scratch, self.layout.locals[symbol] as i64),
+                Some(Definition::Variable { address, .. } | Definition::Native(address)) => self.out.constant(ty, address),
+                Some(Definition::Constant(bytes)) => self.out.constant(ty, bytes.as_ptr().expose_provenance() as u64),
+                Some(Definition::Function(_)) | None => self.out.constant(ty, 0),
+            },
+            op if op.is_floating() => self.out.emit(op, ty),
+            _ if self.layout.saved.contains_key(&value) => return self.restore(value),
+            Op::Bound if self.advances.contains_key(&value) => {
+                let (initial, advance) = (self.stages.advancing[&value].0, self.advances[&value]);
+                return self.define_each(value, |this, part| {
+                    let initial = this.shape(initial, part);
+                    this.advanced(initial, advance)
+                });
+            }
+            op => {
+                assert!(op.is_pure(), "v{} is not available", value.index());
+                return self.pure(value);
+            }
+        };
+        self.define_common(value, self.lift(scalar));
+    }
+
+    fn query(&mut self, query: Query, ty: Type) -> Value {
+        let offset = match query {
+            Query::GroupId(axis) => return self.group[usize::from(axis)],
+            Query::SpaceStart(Space::Local) => {
+                let bytes = self.word(block::LOCAL_ARGUMENT_BYTES, Type::I64);
+                self.out.unary(cranecl_ir::Unary::Neg, bytes)
+            }
+            Query::SpaceStart(_) | Query::SpaceEnd(Space::Local) => self.out.int(Type::I64, self.layout.private_start as i64),
+            Query::SpaceEnd(_) => self.out.int(Type::I64, self.layout.private_end as i64),
+            _ => {
+                let word = self.word(word_of(query).expect("specialising leaves no other query"), Type::I64);
+                return self.out.resize(Cast::ZeroExtend, word, ty.scalar);
+            }
+        };
+        self.out.ptr_add(self.scratch, offset)
+    }
+
+    fn define_common(&mut self, value: Value, shape: Shape) {
+        let entry = Entry { start: self.shapes.len() as u32, is_common: true };
+        self.shapes.push(shape);
+        self.undo.push((value, self.entries[value].replace(entry)));
+    }
+
+    /// There is a shape for each active part.
+    fn define(&mut self, value: Value, shapes: &[Shape]) {
+        if shapes.iter().all(|&shape| shape == shapes[0]) {
+            return self.define_common(value, shapes[0]);
+        }
+        let start = self.shapes.len();
+        self.shapes.resize(start + self.active.parts[shapes.len() - 1] + 1, shapes[0]);
+        self.active.parts.iter().zip(shapes).for_each(|(&part, &shape)| self.shapes[start + part] = shape);
+        self.undo.push((value, self.entries[value].replace(Entry { start: start as u32, is_common: false })));
+    }
+
+    fn define_each(&mut self, value: Value, mut shape: impl FnMut(&mut Self, usize) -> Shape) {
+        let shapes: SmallVec<[Shape; MAX_PARTS]> = self.active.parts.clone().into_iter().map(|it| shape(self, it)).collect();
+        self.define(value, &shapes);
+    }
+
+    /// The shapes of the live ones among `bound`, taken from `sources`: all parts of the first, then of the next.
+    fn table(&mut self, bound: &[Value], sources: &[Value]) -> Vec<Shape> {
+        let mut table = Vec::new();
+        for (_, &source) in bound.iter().zip(sources).filter(|it| self.kernel.is_live(*it.0)) {
+            table.extend(self.active.parts.clone().into_iter().map(|part| self.shape(source, part)));
+        }
+        table
+    }
+
+    fn define_table(&mut self, bound: &[Value], table: &[Shape]) {
+        let live = bound.iter().filter(|&&value| self.kernel.is_live(value));
+        live.zip(table.chunks(self.active.parts.len())).for_each(|(&value, shapes)| self.define(value, shapes));
+    }
+
+    /// A table in which nothing is defined.
+    fn blank_table(&mut self, bound: &[Value]) -> Vec<Shape> {
+        let mut table = Vec::new();
+        for &value in bound.iter().filter(|&&value| self.kernel.is_live(value)) {
+            let undefined = self.out.undef(self.source.ty(value));
+            table.extend(std::iter::repeat_n(self.lift(undefined), self.active.parts.len()));
+        }
+        table
+    }
+
+    /// What `emit` defines, and which work-items it leaves active, is forgotten afterwards.
+    fn scoped<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let (undo, shapes, active, tile) = (self.undo.len(), self.shapes.len(), self.active.clone(), self.tile);
+        let result = emit(self);
+        self.undo.drain(undo..).rev().for_each(|(value, entry)| self.entries[value] = entry);
+        self.shapes.truncate(shapes);
+        (self.active, self.tile) = (active, tile);
+        result
+    }
+
+    fn scalar_of(&mut self, value: Value, part: usize) -> Value {
+        let shape = self.shape(value, part);
+        self.scalar(shape)
+    }
+
+    fn vector_of(&mut self, value: Value, part: usize) -> Value {
+        let shape = self.shape(value, part);
+        self.vector(shape)
+    }
+
+    fn full_mask(&mut self) -> Value {
+        self.out.constant(Type::BOOL.with_lanes(self.tile.lanes), 1)
+    }
+
+    /// The lanes that are on in any active part.
+    fn union_mask(&mut self) -> Value {
+        let masks: SmallVec<[Value; MAX_PARTS]> = self.active.parts.iter().map(|&part| self.active.masks[part]).collect();
+        masks.into_iter().reduce(|a, b| self.out.binary(Binary::Or, a, b)).expect("a part is active")
+    }
+
+    fn bits(&mut self, mask: Value) -> Value {
+        match self.out.op(mask) {
+            _ if self.tile.lanes == 1 => self.out.resize(Cast::ZeroExtend, mask, Scalar::I32),
+            _ => self.out.emit(Op::MaskBits(mask), Type::I32),
+        }
+    }
+
+    fn any(&mut self, mask: Value) -> Value {
+        if let Op::Splat(truth) = self.out.op(mask) {
+            return truth;
+        }
+        let bits = self.bits(mask);
+        self.out.compare_with(Compare::Ne, bits, 0)
+    }
+
+    /// Whether a lane is on in a mask, which is one part's or their union.
+    fn is_occupied(&mut self, mask: Value) -> Value {
+        if self.active.is_occupied && mask == self.union_mask() { self.out.constant(Type::BOOL, 1) } else { self.any(mask) }
+    }
+
+    /// Scratch memory for the length of one statement.
+    fn temporary(&mut self, bytes: u32) -> Value {
+        let start = self.temporaries_end;
+        self.temporaries_end += u64::from(bytes).next_multiple_of(64);
+        self.scratch_bytes = self.scratch_bytes.max(self.temporaries_end);
+        self.out.offset(self.scratch, start as i64)
+    }
+
+    /// What the code for these statements may write.
+    fn written(&self, statements: &[Statement]) -> cranecl_opt::Objects {
+        let mut written = cranecl_opt::Objects::of(Emitter::TEMPORARY);
+        Statement::walk(statements, &mut |statement| match *statement {
+            Statement::Instruction(value) => match self.source.op(value) {
+                Op::Store { address, access, .. } if !access.volatile => {
+                    written |= cranecl_opt::Objects::of(self.kernel.objects.access(address, false));
+                }
+                Op::Atomic { address, .. } | Op::CompareExchange { address, .. } if self.kernel.objects.is_in_scratch(address) => {
+                    written |= cranecl_opt::Objects::of(self.kernel.objects.access(address, false));
+                }
+                Op::Barrier | Op::Vote(_) | Op::SubGroupBarrier => {}
+                op => written |= cranecl_opt::Objects::written_by(op),
+            },
+            Statement::Call(_) => written = cranecl_opt::Objects::ALL,
+            Statement::If(_) | Statement::Loop(_) => {}
+        });
+        written
+    }
+}

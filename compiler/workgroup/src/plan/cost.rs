@@ -1,0 +1,217 @@
+//! Guesses how many processor cycles code takes for one vector of work-items.
+
+use cranecl_ir::{Binary, Loop, Op, Query, Statement, Unary, Value};
+use cranecl_opt::step_of;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Axes, Interior, Kernel, Outcome, pointer_of};
+
+/// For a loop whose length is not known.
+const USUAL_TRIPS: f32 = 16.0;
+
+pub(super) struct Costs<'a> {
+    pub kernel: &'a Kernel<'a>,
+    pub interior: &'a Interior,
+}
+
+/// How a number changes from one work-item to the next along a dimension.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stride {
+    Constant(i64),
+    /// In a way that is known when the code is made.
+    Pattern,
+    Irregular,
+}
+
+/// How many instructions are needed.
+pub(crate) fn size(kernel: &Kernel, statements: &[Statement]) -> u64 {
+    let mut size = 0;
+    Statement::walk(statements, &mut |statement| {
+        size += match *statement {
+            Statement::Instruction(value) if !kernel.is_live(value) => 0,
+            Statement::Instruction(value) if kernel.function.op(value).is_pure() => 1,
+            _ => 2,
+        };
+    });
+    size
+}
+
+/// The most rounds that a loop can take, if one of its counters says.
+pub(super) fn trips(kernel: &Kernel, cycle: &Loop) -> Option<f32> {
+    let by_counter = |index: usize| {
+        let step = kernel.facts(step_of(&kernel.function, cycle, index)?);
+        let (facts, step) = (kernel.facts(cycle.carried[index]), step.min.max(step.max.saturating_neg()));
+        let span = facts.max.checked_sub(facts.min).filter(|&span| span < (1 << 30) - 1 && step > 0)?;
+        Some(span / step + 1)
+    };
+    (0..cycle.carried.len()).filter_map(by_counter).min().map(|trips| trips as f32)
+}
+
+/// Visits the live instructions, each with how often it is likely to run.
+pub(super) fn visit_weighted<'a>(kernel: &Kernel, statements: &'a [Statement], weight: f32, visit: &mut impl FnMut(&'a Statement, f32)) {
+    for statement in statements {
+        match statement {
+            Statement::Instruction(value) if !kernel.is_live(*value) => continue,
+            Statement::If(branch) => {
+                for arm in [&branch.then, &branch.otherwise] {
+                    visit_weighted(kernel, &arm.body, weight * 0.7, visit);
+                }
+            }
+            Statement::Loop(cycle) => {
+                let rounds = trips(kernel, cycle).unwrap_or(USUAL_TRIPS);
+                visit_weighted(kernel, &cycle.body, (weight * rounds).min(1e20), visit);
+            }
+            _ => {}
+        }
+        visit(statement, weight);
+    }
+}
+
+impl Costs<'_> {
+    /// `axis` is the dimension along which lanes are neighbours.
+    pub fn cycles(&self, lanes: [u8; 3], axis: usize) -> f32 {
+        let mut cycles = 0.5;
+        self.visit_costs(&self.kernel.function.body, lanes, axis, |_, cost| cycles += cost);
+        cycles
+    }
+
+    /// How much of the work is the same for vectors that are neighbours along `across`.
+    pub fn shared_fraction(&self, statements: &[Statement], lanes: [u8; 3], axis: usize, across: usize) -> f32 {
+        let (mut all, mut shared) = (0.5, 0.0);
+        self.visit_costs(statements, lanes, axis, |statement, cost| {
+            let mut varies = false;
+            self.kernel.visit_uses(statement, |it| varies |= self.kernel.variation.along(it, Axes::only(across)));
+            all += cost;
+            shared += if varies { 0.0 } else { cost };
+        });
+        shared / all
+    }
+
+    /// Whether most of the work is on 4-byte or on 8-byte lanes.
+    pub fn usual_lane_bytes(&self) -> u32 {
+        let (function, mut balance) = (&self.kernel.function, 0.0);
+        visit_weighted(self.kernel, &function.body, 1.0, &mut |statement, weight| {
+            let &Statement::Instruction(value) = statement else { return };
+            let data = if let Op::Store { value, .. } = function.op(value) { value } else { value };
+            let is_index = function.ty(data).is_int() && self.kernel.facts(data).magnitude() < 1 << 40;
+            if !self.kernel.variation.is_uniform(value) && !function.ty(data).is_bool() {
+                balance += if function.ty(data).bytes() < 8 { -0.5 * weight } else if is_index { 0.0 } else { weight };
+            }
+        });
+        if balance > 0.0 { 8 } else { 4 }
+    }
+
+    fn visit_costs(&self, statements: &[Statement], lanes: [u8; 3], axis: usize, mut visit: impl FnMut(&Statement, f32)) {
+        let (kernel, function) = (self.kernel, &self.kernel.function);
+        let (count, axes) = (f32::from(lanes.iter().product::<u8>()), Axes::of(lanes));
+        let mut strides = Strides { costs: self, axis, known: FxHashMap::default() };
+        Statement::walk(&function.body, &mut |statement| strides.note_counters(statement));
+        visit_weighted(kernel, statements, 1.0, &mut |statement, weight| {
+            let cost = match statement {
+                Statement::Instruction(value) => match (function.op(*value), kernel.variation.along(*value, axes)) {
+                    (Op::Atomic { address, .. } | Op::CompareExchange { address, .. }, _) => {
+                        count * if kernel.objects.is_in_scratch(address) { 1.5 } else { 10.0 }
+                    }
+                    (op @ (Op::Load { .. } | Op::Store { .. }), true) => strides.access_cycles(*value, op, count),
+                    (Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem, ..), is_vector) => {
+                        if is_vector { 16.0 } else { 5.0 }
+                    }
+                    (Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _), is_vector) => if is_vector { 6.0 } else { 3.0 },
+                    (_, is_vector) => if is_vector { 0.5 } else { 0.3 },
+                },
+                Statement::If(branch) => if kernel.variation.is_uniform(branch.condition) { 0.5 } else { 2.0 },
+                Statement::Loop(cycle) => if kernel.variation.is_uniform(cycle.repeat) { 1.0 } else { 12.0 },
+                Statement::Call(_) => 100.0 * count,
+            };
+            visit(statement, cost * weight);
+        });
+    }
+}
+
+struct Strides<'a> {
+    costs: &'a Costs<'a>,
+    axis: usize,
+    known: FxHashMap<Value, Stride>,
+}
+
+impl Strides<'_> {
+    /// A counter keeps the stride that it starts with.
+    fn note_counters(&mut self, statement: &Statement) {
+        let (Statement::Loop(cycle), kernel) = (statement, self.costs.kernel) else { return };
+        for (index, &carried) in cycle.carried.iter().enumerate() {
+            if step_of(&kernel.function, cycle, index).is_some_and(|it| !kernel.variation.along(it, Axes::only(self.axis))) {
+                let stride = self.of(cycle.initial[index]);
+                self.known.insert(carried, stride);
+            }
+        }
+    }
+
+    fn access_cycles(&mut self, instruction: Value, op: Op, lanes: f32) -> f32 {
+        let (kernel, function) = (self.costs.kernel, &self.costs.kernel.function);
+        let Some(address) = pointer_of(op).map(|pointer| kernel.address(pointer)) else { return 0.0 };
+        let data = if let Op::Store { value, .. } = op { value } else { instruction };
+        let bytes = i64::from(function.ty(data).bytes());
+        let root = match function.op(address.root) {
+            Op::Slot(slot) if kernel.objects.element_bytes(slot).is_some() => Stride::Constant(bytes),
+            Op::Slot(slot) => Stride::Constant(function.slots[slot].size as i64),
+            _ => self.of(address.root),
+        };
+        let stride = address.sum.terms.iter().fold(root, |sum, &(term, factor)| sum.plus(self.of(term).times(factor)));
+        let family = kernel.siblings.of(&instruction).len() as f32;
+        let apart = lanes * if data == instruction { 1.2 } else { 1.6 };
+        match stride {
+            Stride::Constant(0) => 1.5,
+            Stride::Constant(stride) if stride == bytes => 1.0,
+            Stride::Constant(stride) => (1.0 + 1.5 * (stride.unsigned_abs() as f32 / bytes as f32).min(lanes) / family).min(apart),
+            Stride::Pattern => 3.0,
+            Stride::Irregular => apart / family.min(2.0),
+        }
+    }
+
+    fn of(&mut self, value: Value) -> Stride {
+        use Binary::*;
+        let (kernel, function) = (self.costs.kernel, &self.costs.kernel.function);
+        if !kernel.variation.along(value, Axes::only(self.axis)) {
+            return Stride::Constant(0);
+        } else if let Some(&known) = self.known.get(&value) {
+            return known;
+        }
+        let outcome = |value| self.costs.interior.outcomes.get(&value).copied();
+        let constant = |value| kernel.facts(value).as_constant();
+        let stride = match (function.op(value), outcome(value)) {
+            (_, Some(Outcome::Operand(a) | Outcome::Difference(a, _))) => self.of(a),
+            (Op::Query(Query::LocalId(_)), _) => Stride::Constant(1),
+            (Op::Cast(_, a), _) if function.ty(a).is_int() => self.of(a),
+            (Op::Binary(Add, a, b) | Op::PtrAdd(a, b), _) => self.of(a).plus(self.of(b)),
+            (Op::Binary(Sub, a, b), _) => self.of(a).plus(self.of(b).times(-1)),
+            (Op::Binary(op, a, b), _) => match (op, constant(b)) {
+                (Mul, Some(factor)) => self.of(a).times(factor),
+                (Shl, Some(count)) => self.of(a).times(1 << (count & 63)),
+                (And | Or | Xor | UShr | SShr | UDiv | URem, Some(_)) => self.of(a).plus(Stride::Pattern),
+                _ => Stride::Irregular,
+            },
+            (Op::Select(condition, a, b), _) => match outcome(condition) {
+                Some(Outcome::Truth(truth)) => self.of(if truth { a } else { b }),
+                _ if self.of(condition) == Stride::Constant(0) && self.of(a) == self.of(b) => self.of(a),
+                _ => Stride::Irregular,
+            },
+            _ => Stride::Irregular,
+        };
+        self.known.insert(value, stride);
+        stride
+    }
+}
+
+impl Stride {
+    fn plus(self, other: Stride) -> Stride {
+        match (self, other) {
+            (Stride::Constant(a), Stride::Constant(b)) => Stride::Constant(a.wrapping_add(b)),
+            (Stride::Irregular, _) | (_, Stride::Irregular) => Stride::Irregular,
+            _ => Stride::Pattern,
+        }
+    }
+
+    fn times(self, factor: i64) -> Stride {
+        if let Stride::Constant(stride) = self { Stride::Constant(stride.wrapping_mul(factor)) } else { self }
+    }
+}

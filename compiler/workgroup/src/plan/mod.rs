@@ -1,0 +1,202 @@
+//! Chooses the tile: how its lanes lie in the group, and how many vectors of them run together.
+
+mod cost;
+mod pressure;
+
+use cranecl_ir::{Isa, Statement};
+
+use crate::analysis::{Axes, Interior, Kernel};
+use crate::stages::{Segment, Stages};
+use crate::{LaneChoice, Tuning, block};
+
+pub(crate) use cost::size;
+use cost::{Costs, trips};
+
+pub(crate) const MAX_PARTS: usize = 16;
+
+pub(crate) struct Plan {
+    /// The box of work-items in one vector.
+    pub lanes: [u8; 3],
+    /// The dimensions, from the innermost loop out. Lanes are numbered in the same order.
+    pub order: [usize; 3],
+    /// For each segment, the box of vectors in one tile.
+    pub parts: Vec<[u8; 3]>,
+    /// Whether the loops over a group's tiles are written out, so that every local id is a constant.
+    pub unrolls_tiles: bool,
+    pub interior: Interior,
+    pub item_cycles: f32,
+    pub is_bounded: bool,
+    pub alternatives: Vec<Tuning>,
+}
+
+impl Plan {
+    pub fn lane_count(&self) -> u8 {
+        self.lanes.iter().product()
+    }
+
+    /// How many vectors cover the group along each dimension.
+    pub fn vectors(&self, kernel: &Kernel) -> [u64; 3] {
+        [0, 1, 2].map(|axis| kernel.group.typical[axis].div_ceil(self.lanes[axis].into()))
+    }
+
+    /// How many vectors of work-items have private memory at one time.
+    pub fn live_vectors(&self, kernel: &Kernel) -> u64 {
+        match kernel.request.survey.has_barrier {
+            true => self.vectors(kernel).iter().product(),
+            false => self.parts[0].iter().map(|&count| u64::from(count)).product(),
+        }
+    }
+}
+
+pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
+    let (request, tuning) = (kernel.request, kernel.request.tuning);
+    let interior = if tuning.has_interior { Interior::new(kernel) } else { Interior::default() };
+    let costs = Costs { kernel, interior: &interior };
+    let layouts = layouts(&costs);
+    let allows = |layout: &&Layout| match tuning.lanes {
+        LaneChoice::Cheapest => true,
+        LaneChoice::Vector => layout.lanes != [1; 3],
+        choice => layout.choice() == choice,
+    };
+    let layout = *layouts.iter().find(allows).unwrap_or(&layouts[0]);
+    let mut plan = Plan {
+        lanes: layout.lanes,
+        order: layout.order,
+        parts: Vec::new(),
+        unrolls_tiles: false,
+        interior: Interior::default(),
+        item_cycles: layout.item_cycles,
+        is_bounded: is_bounded(kernel),
+        alternatives: Vec::new(),
+    };
+    plan.parts = stages.segments.iter().map(|segment| parts(&costs, &plan, segment)).collect();
+    let written_out = plan.vectors(kernel).into_iter().fold(size(kernel, &kernel.function.body), u64::saturating_mul);
+    plan.unrolls_tiles = request.survey.has_barrier && written_out <= tuning.group_budget.into();
+    plan.alternatives = alternatives(kernel, &plan, &layouts, layout);
+    Plan { interior, ..plan }
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    lanes: [u8; 3],
+    order: [usize; 3],
+    item_cycles: f32,
+}
+
+impl Layout {
+    fn choice(&self) -> LaneChoice {
+        if self.lanes == [1; 3] { LaneChoice::Scalar } else { LaneChoice::Along(self.order[0] as u8) }
+    }
+}
+
+/// Those that are legal, cheapest first.
+fn layouts(costs: &Costs) -> Vec<Layout> {
+    /// Lanes multiply private memory, and past this it no longer fits any cache.
+    const MAX_PRIVATE_BYTES: u64 = 1 << 20;
+    let (request, extent) = (costs.kernel.request, costs.kernel.group.typical);
+    let layout = |lanes: [u8; 3], order| {
+        let filled = |axis: usize| extent[axis] as f32 / extent[axis].next_multiple_of(lanes[axis].into()) as f32;
+        let items: f32 = (0..3).map(|axis| f32::from(lanes[axis]) * filled(axis)).product();
+        Layout { lanes, order, item_cycles: costs.cycles(lanes, order[0]) / items }
+    };
+    let survey = request.survey;
+    if survey.uses_sub_groups {
+        return vec![layout([survey.sub_group_size as u8, 1, 1], [0, 1, 2])];
+    }
+    let mut layouts = vec![layout([1; 3], [0, 1, 2])];
+    if request.target.isa == Isa::Scalar || survey.may_spin || survey.private_bytes > MAX_PRIVATE_BYTES {
+        return layouts;
+    }
+    let width = u64::from(request.target.vector_bytes() / costs.usual_lane_bytes());
+    for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]] {
+        // A size that is not known may be larger next time.
+        let room = |axis: usize| if costs.kernel.group.extent[axis].is_none() && axis == order[0] { width } else { extent[axis] };
+        let (mut lanes, mut left) = ([1; 3], width);
+        for axis in order {
+            lanes[axis] = room(axis).min(left).next_power_of_two() as u8;
+            left /= u64::from(lanes[axis]);
+        }
+        if lanes[order[0]] > 1 && (extent[order[0]] > 1 || order[0] == 0) {
+            layouts.push(layout(lanes, order));
+        }
+    }
+    // Memory is usually laid out along the first dimension, whatever the addresses let on.
+    let rank = |it: &Layout| it.item_cycles * if it.order[0] == 0 { 1.0 } else { 1.2 };
+    layouts.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+    layouts
+}
+
+/// As many parts as the registers hold, along the dimension where they share most.
+fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
+    let (kernel, tuning) = (costs.kernel, costs.kernel.request.tuning);
+    if segment.is_idle || tuning.tile_budget == 0 || kernel.request.survey.may_spin {
+        return [1; 3];
+    }
+    let budget = u64::from(tuning.tile_budget) / size(kernel, segment.statements).max(1);
+    if let Some(wanted) = tuning.parts {
+        return fitted(kernel, plan, wanted, 2 * budget);
+    }
+    let is_scalar = plan.lane_count() == 1;
+    let candidates = plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1).map(|axis| {
+        let demand = pressure::of(kernel, segment.statements, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
+        let shared = costs.shared_fraction(segment.statements, plan.lanes, plan.order[0], axis);
+        let useful = if is_scalar { 1 } else if shared > 0.2 { 8 } else if demand.is_in_loop { 4 } else { 2 };
+        let registers = kernel.request.target.vector_registers().saturating_sub(demand.shared + 3);
+        let mut wanted = [1; 3];
+        wanted[axis] = (registers / demand.each.max(1)).clamp(1, useful) as u8;
+        let parts = fitted(kernel, plan, wanted, budget);
+        let count = f32::from(parts[axis]);
+        // Neighbours in the other dimensions are the likeliest to leave a loop together.
+        let bias = if axis == plan.order[0] { 0.0 } else if demand.diverges { -0.01 } else { 0.05 };
+        (parts, (1.0 - shared + shared / count) * (1.0 + 0.5 / count) + bias)
+    });
+    candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([1; 3], |best| best.0)
+}
+
+/// At most the parts that are wanted, and at most `most` in all. They divide a group, and leave work for all threads.
+fn fitted(kernel: &Kernel, plan: &Plan, wanted: [u8; 3], most: u64) -> [u8; 3] {
+    let vectors = plan.vectors(kernel);
+    let mut left = most.clamp(1, MAX_PARTS as u64);
+    if kernel.group.is_merged {
+        left = left.min(vectors.into_iter().fold(1, u64::saturating_mul) / kernel.request.threads).max(1);
+    }
+    [0, 1, 2].map(|axis| {
+        let fits = |count: &u64| match kernel.group.is_merged {
+            true => vectors[axis] % count <= vectors[axis] / 8,
+            false => vectors[axis].is_multiple_of(*count),
+        };
+        let count = (1..=left.min(wanted[axis].into())).rev().find(fits).unwrap_or(1);
+        left /= count;
+        count as u8
+    })
+}
+
+fn is_bounded(kernel: &Kernel) -> bool {
+    !crate::analysis::contains(&kernel.function.body, &|statement| match statement {
+        Statement::Loop(cycle) => trips(kernel, cycle).is_none(),
+        _ => matches!(statement, Statement::Call(_)),
+    })
+}
+
+/// Tunings that differ from this one in one choice, for where the cost model is wrong.
+fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
+    let tuning = kernel.request.tuning;
+    let mut found = Vec::new();
+    let rivals = layouts.iter().filter(|it| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles);
+    found.extend(rivals.map(|layout| Tuning { lanes: layout.choice(), parts: None, ..tuning }));
+    let items: u64 = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product();
+    if items >= 1 << 18 && plan.lane_count() > 1 {
+        found.push(Tuning { streams: !tuning.streams, ..tuning });
+    }
+    let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
+    for axis in plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1) {
+        for count in [widest[axis] * 2, widest[axis] / 2].into_iter().filter(|&count| count > 0) {
+            let mut wanted = widest;
+            wanted[axis] = count;
+            if fitted(kernel, plan, wanted, u64::MAX) != widest {
+                found.push(Tuning { parts: Some(wanted), ..tuning });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,171 @@
+//! Puts what is known of a launch into a kernel.
+//!
+//! Afterwards a work-item has two coordinates: [`Query::LocalId`], and the [`Query::GroupId`] of its group. Where
+//! groups are merged, the whole range is group 0.
+
+use cranecl_ir::{Binary, Function, Op, Query, Resolver, Target, Type, Value};
+use cranecl_opt::{Builder, Environment, Facts, FactsTable, Unrolling, promote, rewrite};
+
+use crate::survey::Role;
+use crate::{Request, block};
+
+/// The work-items that one call of the kernel's stages covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Group {
+    pub is_merged: bool,
+    /// Known unless groups are merged.
+    pub extent: [Option<u64>; 3],
+    /// The sample's extent.
+    pub typical: [u64; 3],
+    /// Whether all work-items are numbered along the first dimension, so that sub-groups are runs of lanes.
+    is_flat: bool,
+}
+
+impl Group {
+    pub fn of(request: &Request) -> Group {
+        let (survey, is_merged) = (request.survey, request.survey.merges_groups(request.sample));
+        let first = if is_merged { block::GLOBAL_SIZE } else { block::LOCAL_SIZE };
+        let typical = [0, 1, 2].map(|axis| request.sample[first + axis]);
+        if survey.uses_sub_groups && !typical[0].is_multiple_of(survey.sub_group_size.into()) {
+            let typical = [typical.iter().product(), 1, 1];
+            return Group { is_merged, extent: typical.map(Some), typical, is_flat: true };
+        }
+        Group { is_merged, extent: [0, 1, 2].map(|axis| request.word(first + axis)), typical, is_flat: false }
+    }
+}
+
+pub(crate) fn specialise(request: &Request, group: Group) -> Result<(Function, FactsTable), String> {
+    let (mut function, mut facts) = rewrite(&request.survey.function, &Launch { request, group, is_first: true })?;
+    while promote(&mut function) {
+        (function, facts) = simplify(request, group, &function)?;
+    }
+    Ok((function, facts))
+}
+
+/// Optimises a kernel that is already specialised.
+pub(crate) fn simplify(request: &Request, group: Group, function: &Function) -> Result<(Function, FactsTable), String> {
+    rewrite(function, &Launch { request, group, is_first: false })
+}
+
+/// The word that answers a query.
+pub(crate) fn word_of(query: Query) -> Option<usize> {
+    Some(match query {
+        Query::Dimensions => block::DIMENSIONS,
+        Query::GlobalOffset(axis) => block::OFFSET + usize::from(axis),
+        Query::GlobalSize(axis) => block::GLOBAL_SIZE + usize::from(axis),
+        Query::EnqueuedLocalSize(axis) => block::ENQUEUED_LOCAL_SIZE + usize::from(axis),
+        Query::LocalSize(axis) => block::LOCAL_SIZE + usize::from(axis),
+        _ => return None,
+    })
+}
+
+/// What holds for one of the words that give sizes, counts and offsets.
+pub(crate) fn facts_of_word(request: &Request, word: usize) -> Facts {
+    let is_size = !(block::OFFSET..block::GLOBAL_SIZE).contains(&word) && !(block::FIRST_GROUP..block::GROUPS).contains(&word);
+    match request.word(word) {
+        Some(known) => Facts::exactly(known as i64),
+        None if request.sample[block::HAS_SMALL_IDS] != 0 => Facts::between(is_size.into(), block::SMALL_ID as i64),
+        None => Facts::any(Type::I64),
+    }
+}
+
+/// What holds for a work-item's or a group's coordinate.
+pub(crate) fn facts_of_id(request: &Request, group: Group, query: Query) -> Facts {
+    let below = |end: Facts| if end.is_natural() { Facts::between(0, end.max - 1) } else { Facts::any(Type::I64) };
+    match query {
+        Query::LocalId(axis) => below(match group.extent[usize::from(axis)] {
+            Some(extent) => Facts::exactly(extent as i64),
+            None => facts_of_word(request, block::GLOBAL_SIZE + usize::from(axis)),
+        }),
+        Query::GroupId(axis) => {
+            let size = request.sample[block::ENQUEUED_LOCAL_SIZE + usize::from(axis)];
+            let items = facts_of_word(request, block::GLOBAL_SIZE + usize::from(axis));
+            below(Facts { max: (items.max as u64).div_ceil(size) as i64, ..items })
+        }
+        _ => Facts::any(Type::I64),
+    }
+}
+
+struct Launch<'a> {
+    request: &'a Request<'a>,
+    group: Group,
+    /// Whether queries still have their source's meaning.
+    is_first: bool,
+}
+
+impl Environment for Launch<'_> {
+    fn names(&self) -> &dyn Resolver {
+        self.request.names
+    }
+
+    fn target(&self) -> Target {
+        self.request.target
+    }
+
+    fn unrolling(&self) -> Unrolling {
+        self.request.tuning.unrolling
+    }
+
+    fn parameter(&self, index: usize) -> Option<u64> {
+        let is_number = matches!(self.request.survey.roles[index], Role::Number | Role::Sampler);
+        self.request.word(block::PARAMETERS + index).filter(|_| is_number)
+    }
+
+    fn pointee(&self, index: usize) -> Option<u64> {
+        let Role::Image { format_word } = self.request.survey.roles[index] else { return None };
+        self.request.word(format_word)
+    }
+
+    fn query(&self, builder: &mut Builder, query: Query, ty: Type) -> Value {
+        let size = |word: usize, axis: u8| self.request.sample[word + usize::from(axis)] as i64;
+        match query {
+            _ if !self.is_first => self.basic(builder, query, ty),
+            Query::SubGroupSize => builder.int(ty, self.request.survey.sub_group_size.into()),
+            Query::GlobalId(axis) => {
+                let (index, offset) = (self.index(builder, axis), self.basic(builder, Query::GlobalOffset(axis), ty));
+                builder.binary(Binary::Add, index, offset)
+            }
+            Query::LocalId(axis) | Query::GroupId(axis) if self.group.is_merged => {
+                let op = if query == Query::LocalId(axis) { Binary::URem } else { Binary::UDiv };
+                let index = self.index(builder, axis);
+                builder.binary_with(op, index, size(block::ENQUEUED_LOCAL_SIZE, axis))
+            }
+            Query::LocalId(axis) if self.group.is_flat => {
+                let number = self.basic(builder, Query::LocalId(0), ty);
+                let row = builder.binary_with(Binary::UDiv, number, (0..axis).map(|it| size(block::LOCAL_SIZE, it)).product());
+                builder.binary_with(Binary::URem, row, size(block::LOCAL_SIZE, axis))
+            }
+            Query::GroupCount(axis) => {
+                let items = self.basic(builder, Query::GlobalSize(axis), ty);
+                let last = builder.binary_with(Binary::Add, items, -1);
+                let last_group = builder.binary_with(Binary::UDiv, last, size(block::ENQUEUED_LOCAL_SIZE, axis));
+                builder.binary_with(Binary::Add, last_group, 1)
+            }
+            _ => self.basic(builder, query, ty),
+        }
+    }
+}
+
+impl Launch<'_> {
+    /// A global id without its offset.
+    fn index(&self, builder: &mut Builder, axis: u8) -> Value {
+        if self.group.is_merged {
+            return self.basic(builder, Query::LocalId(axis), Type::I64);
+        }
+        let [group, item] = [Query::GroupId(axis), Query::LocalId(axis)].map(|it| self.query(builder, it, Type::I64));
+        let size = self.request.sample[block::ENQUEUED_LOCAL_SIZE + usize::from(axis)];
+        let first = builder.binary_with(Binary::Mul, group, size as i64);
+        builder.binary(Binary::Add, first, item)
+    }
+
+    /// A query that stays one, unless its answer is known.
+    fn basic(&self, builder: &mut Builder, query: Query, ty: Type) -> Value {
+        let facts = match word_of(query) {
+            Some(word) => facts_of_word(self.request, word),
+            None => facts_of_id(self.request, self.group, query),
+        };
+        let value = builder.emit(facts.as_constant().map_or(Op::Query(query), |it| Op::Const(it as u64)), ty);
+        builder.promise(value, facts);
+        value
+    }
+}

@@ -1,0 +1,55 @@
+//! The choices that decide a variant's speed and its cost to compile. None of them changes a result.
+
+use cranecl_opt::Unrolling;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    pub unrolling: Unrolling,
+    pub lanes: LaneChoice,
+    /// How many vectors run together along each dimension. `None` leaves it to the cost model.
+    pub parts: Option<[u8; 3]>,
+    /// How many instructions a tile may have in all its parts.
+    pub tile_budget: u32,
+    /// How many instructions a work-group may have if its loops over tiles are written out.
+    pub group_budget: u32,
+    /// Whether tiles away from the range's edges get code of their own, without bounds checks.
+    pub has_interior: bool,
+    /// Whether stores to buffers that the kernel doesn't read bypass the caches.
+    pub streams: bool,
+    /// How many bytes ahead to prefetch from buffers that are read in order.
+    pub prefetch: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneChoice {
+    Cheapest,
+    /// The cheapest that is not scalar.
+    Vector,
+    Scalar,
+    Along(u8),
+}
+
+impl Tuning {
+    /// For `-cl-opt-disable`.
+    pub const PLAIN: Tuning = Tuning { unrolling: Unrolling::NONE, lanes: LaneChoice::Scalar, ..Tuning::QUICK };
+
+    /// For code that may not run long enough to repay much compiling.
+    pub const QUICK: Tuning = Tuning {
+        unrolling: Unrolling { plain: 24, folding: 48, private_array: 400, partial: 0 },
+        lanes: LaneChoice::Cheapest,
+        parts: None,
+        tile_budget: 0,
+        group_budget: 0,
+        has_interior: false,
+        streams: false,
+        prefetch: 0,
+    };
+
+    pub const FULL: Tuning = Tuning {
+        unrolling: Unrolling { plain: 500, folding: 3000, private_array: 6000, partial: 100 },
+        tile_budget: 2400,
+        group_budget: 9000,
+        has_interior: true,
+        ..Tuning::QUICK
+    };
+}
