@@ -1,7 +1,11 @@
 //! One run of a kernel: its sizes, its arguments and the code that suits them.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::block::Block;
+use crate::variant::Variant;
 
 /// The work-items of a launch. Unused dimensions have offset 0 and size 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,29 +37,68 @@ pub enum Argument<'a> {
 pub struct LaunchError(pub String);
 
 /// Independent tasks that together are the launch. They may run in any order, on any threads.
-pub struct Launch {}
+pub struct Launch {
+    first: Piece,
+    /// The short groups at the range's ends.
+    others: Vec<Piece>,
+}
+
+/// Groups of one size.
+pub(crate) struct Piece {
+    variant: Arc<Variant>,
+    block: Block,
+    tasks: u64,
+    /// Tells launches apart by the words that their variant could have relied on.
+    signature: u64,
+}
+
+impl Piece {
+    #[inline]
+    pub fn new(variant: Arc<Variant>, block: Block, signature: u64) -> Piece {
+        Piece { tasks: variant.tasks.count(block.words()), variant, block, signature }
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.block.scratch_offset() + self.variant.scratch_bytes as usize
+    }
+}
 
 impl Launch {
     /// Memory given to [`Launch::run`] starts at a multiple of this.
     pub const SCRATCH_ALIGN: usize = 4096;
 
+    #[inline]
+    pub(crate) fn new(first: Piece, others: Vec<Piece>) -> Launch {
+        Launch { first, others }
+    }
+
+    #[inline]
+    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    #[inline]
     pub fn tasks(&self) -> u64 {
-        todo!()
+        self.pieces().map(|piece| piece.tasks).sum()
     }
 
     /// The working memory that each thread needs. It need not be cleared.
+    #[inline]
     pub fn scratch_bytes(&self) -> usize {
-        todo!()
+        self.pieces().map(Piece::scratch_bytes).max().unwrap_or(0)
     }
 
     /// How long all tasks should take on one thread, judging by the code and by earlier launches.
+    #[inline]
     pub fn expected_time(&self) -> Duration {
-        todo!()
+        let nanoseconds = self.pieces().map(|piece| piece.variant.item_nanoseconds() * piece.block.items() as f32);
+        Duration::from_nanos(nanoseconds.sum::<f32>() as u64)
     }
 
     /// Whether the kernel has no loop whose length depends on data.
+    #[inline]
     pub fn is_bounded(&self) -> bool {
-        todo!()
+        self.pieces().all(|piece| piece.variant.is_bounded)
     }
 
     /// Runs some of the tasks. Long runs of them are cheapest.
@@ -63,12 +106,24 @@ impl Launch {
     /// # Safety
     /// The arguments' memory is alive, `scratch` is this thread's alone, the floating-point state is the default one,
     /// and the kernel's own behaviour is defined.
-    pub unsafe fn run(&self, _tasks: Range<u64>, _scratch: *mut u8) {
-        todo!()
+    #[inline]
+    pub unsafe fn run(&self, mut tasks: Range<u64>, scratch: *mut u8) {
+        for piece in self.pieces() {
+            let own = tasks.start..tasks.end.min(piece.tasks);
+            if !own.is_empty() {
+                let scratch = scratch.wrapping_add(piece.block.scratch_offset());
+                // SAFETY: the variant was chosen for this block, the tasks are its own, and the caller vouches for the rest.
+                unsafe { piece.variant.run(piece.block.words(), scratch, own) };
+            }
+            tasks = tasks.start.saturating_sub(piece.tasks)..tasks.end.saturating_sub(piece.tasks);
+        }
     }
 
-    /// Reports, once, the time that all threads together spent in [`Launch::run`]. It decides when better code pays.
-    pub fn record(&self, _spent: Duration) {
-        todo!()
+    /// Reports the time that all threads together spent in one run of all tasks. It decides when better code pays.
+    #[inline]
+    pub fn record(&self, spent: Duration) {
+        let items: u64 = self.pieces().map(|piece| piece.block.items()).sum();
+        let item_nanoseconds = spent.as_nanos() as u64 as f32 / items as f32;
+        self.pieces().for_each(|piece| piece.variant.record(item_nanoseconds, piece.block.items(), piece.signature));
     }
 }

@@ -1,12 +1,16 @@
 //! Source in, machine code out. This crate puts the stages in order and knows nothing of the runtime.
 
 mod binary;
+mod block;
 mod guard;
 mod launch;
 mod link;
+mod policy;
 mod program;
 mod unit;
 mod variables;
+mod variant;
+mod variants;
 
 pub use binary::{Binary, BinaryKind};
 pub use cranecl_backend::record_for_perf;
@@ -17,5 +21,6 @@ pub use cranecl_spirv as spirv;
 pub use guard::{DefaultFloatState, guarded};
 pub use launch::{Argument, Launch, LaunchError, NdRange};
 pub use link::Linked;
+pub use policy::{Compilation, Policy, Stage, Tier};
 pub use program::{KernelFacts, Program};
 pub use unit::{BuildError, Unit};

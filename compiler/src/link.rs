@@ -9,7 +9,7 @@ use cranecl_ir::{Definition, Function, Global, Linkage, Module, Name, Resolver, 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::variables::Variables;
-use crate::{Program, Unit};
+use crate::{Policy, Program, Unit};
 
 /// What the names in a program stand for.
 pub struct Linked {
@@ -63,10 +63,10 @@ impl Linked {
         if log.is_empty() { Ok(()) } else { Err(log) }
     }
 
-    pub fn program(self: &Arc<Linked>, target: Target) -> Program {
+    pub fn program(self: &Arc<Linked>, target: Target, policy: Policy) -> Program {
         let mut seen = FxHashSet::default();
         let kernels = self.modules.iter().flat_map(|module| &module.kernels).filter(|kernel| seen.insert(&kernel.name));
-        Program::new(self.clone(), kernels.cloned().collect(), target, self.optimise)
+        Program::new(self.clone(), kernels.cloned().collect(), target, self.optimise, policy)
     }
 
     /// The size of the variables in global memory.

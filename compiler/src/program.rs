@@ -3,11 +3,19 @@
 use std::sync::Arc;
 
 use cranecl_ir::{Kernel, Resolver, Target};
+use cranecl_workgroup::Survey;
+use once_cell::race::OnceBox;
 
-use crate::{Argument, Launch, LaunchError, NdRange};
+use crate::block::Block;
+use crate::variant::Toolchain;
+use crate::variants::Variants;
+use crate::{Argument, Launch, LaunchError, NdRange, Policy, guarded};
 
 pub struct Program {
     kernels: Vec<Kernel>,
+    /// Threads race to fill these rather than wait, which a forked child could do for ever.
+    variants: Vec<OnceBox<Result<Variants, String>>>,
+    tools: Toolchain,
 }
 
 /// What the host may ask about a kernel's code.
@@ -24,12 +32,14 @@ pub struct KernelFacts {
 impl Program {
     /// `names` defines all that the kernels reach.
     pub fn new(
-        _names: Arc<dyn Resolver + Send + Sync>,
+        names: Arc<dyn Resolver + Send + Sync>,
         kernels: Vec<Kernel>,
-        _target: Target,
-        _optimise: bool,
+        target: Target,
+        optimises: bool,
+        policy: Policy,
     ) -> Program {
-        Program { kernels }
+        let variants = kernels.iter().map(|_| OnceBox::new()).collect();
+        Program { kernels, variants, tools: Toolchain { names, target, optimises, policy } }
     }
 
     /// Other methods name a kernel by its place here.
@@ -37,24 +47,52 @@ impl Program {
         &self.kernels
     }
 
-    pub fn facts(&self, _kernel: usize) -> KernelFacts {
-        todo!()
+    #[inline]
+    fn variants(&self, kernel: usize) -> Result<&Variants, LaunchError> {
+        let survey = || guarded(|| Survey::new(&self.kernels[kernel], &*self.tools.names, self.tools.target)).flatten();
+        let variants = self.variants[kernel].get_or_init(|| Box::new(survey().map(Variants::new)));
+        variants.as_ref().map_err(|reason| LaunchError(reason.clone()))
+    }
+
+    pub fn facts(&self, kernel: usize) -> Result<KernelFacts, LaunchError> {
+        let Survey { local_bytes, private_bytes, sub_group_size, .. } = self.variants(kernel)?.survey;
+        let preferred_group_multiple = self.tools.target.vector_bytes() / 4;
+        Ok(KernelFacts { local_bytes, private_bytes, sub_group_size, preferred_group_multiple })
     }
 
     /// A local size that divides `global` and runs well on so many threads.
-    pub fn suggest_local_size(&self, _kernel: usize, _global: [u64; 3], _threads: usize) -> [u32; 3] {
-        todo!()
+    #[inline]
+    pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3], threads: usize) -> [u32; 3] {
+        let can_tell = self.variants(kernel).is_ok_and(|it| it.survey.cooperates || it.survey.knows_groups);
+        let items = global.into_iter().fold(1, u64::saturating_mul);
+        let mut room = if can_tell { (items / threads as u64).clamp(16, 256) } else { 256 };
+        global.map(|size| {
+            let power = 1 << size.trailing_zeros().min(room.ilog2());
+            let is_good = !can_tell || power >= room.min(16);
+            let local =
+                if is_good { power } else { (1..=room.min(size)).rfind(|&it| size.is_multiple_of(it)).unwrap_or(1) };
+            room /= local;
+            local as u32
+        })
     }
 
     /// Finds or makes the code for a launch. It copies `Bytes` arguments, and the launch keeps the program's code and
     /// variables alive.
+    #[inline]
     pub fn prepare(
         &self,
-        _kernel: usize,
-        _range: &NdRange,
-        _arguments: &[Argument<'_>],
-        _threads: usize,
+        kernel: usize,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        threads: usize,
     ) -> Result<Launch, LaunchError> {
-        todo!()
+        let variants = self.variants(kernel)?;
+        let block = Block::new(&self.kernels[kernel], &variants.survey, range, arguments);
+        let piece = |block| variants.piece(&self.tools, block, threads as u64).map_err(LaunchError);
+        if !block.is_partial() {
+            return Ok(Launch::new(piece(block)?, Vec::new()));
+        }
+        let mut pieces = block.pieces().map(piece).collect::<Result<Vec<_>, _>>()?;
+        Ok(Launch::new(pieces.remove(0), pieces))
     }
 }

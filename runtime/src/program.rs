@@ -44,7 +44,6 @@ pub struct Product {
 pub struct Executable {
     pub(crate) program: Program,
     pub global_bytes: u64,
-    facts: Vec<OnceCell<KernelFacts>>,
     places: HashMap<ir::Name, usize>,
 }
 
@@ -98,10 +97,9 @@ impl Build {
         let _span = trace::span("build", || "link".to_owned());
         let link = || {
             let linked = Linked::new(&product.binary.units)?;
-            let program = linked.program(Device::target());
-            let facts = vec![OnceCell::new(); program.kernels().len()];
+            let program = linked.program(Device::target(), crate::settings::policy());
             let places = program.kernels().iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
-            let executable = Arc::new(Executable { program, global_bytes: linked.global_bytes(), facts, places });
+            let executable = Arc::new(Executable { program, global_bytes: linked.global_bytes(), places });
             executable.initialise().map(|()| executable)
         };
         match guarded(link).flatten() {
@@ -176,7 +174,6 @@ impl Executable {
     }
 
     pub(crate) fn facts(&self, kernel: usize) -> Option<KernelFacts> {
-        let find = || guarded(|| self.program.facts(kernel)).inspect_err(|reason| log(reason));
-        self.facts[kernel].get_or_try_init(find).ok().copied()
+        self.program.facts(kernel).inspect_err(|error| log(&error.0)).ok()
     }
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use cranecl_compiler::ir::Isa;
+use cranecl_compiler::{Compilation, Policy, Stage, Tier};
 use once_cell::sync::Lazy;
 
 pub struct Settings {
@@ -33,6 +34,26 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.
 static LOGGING: Lazy<bool> = Lazy::new(|| value("CRANECL_LOG").is_some_and(|value| value != "0"));
+
+/// `CRANECL_DUMP`: a folder for the code of each variant that is compiled.
+static DUMP: Lazy<Option<std::path::PathBuf>> = Lazy::new(|| read("CRANECL_DUMP"));
+
+/// `CRANECL_TIER`: how much effort kernels get.
+static TIER: Lazy<Tier> = Lazy::new(|| read("CRANECL_TIER").unwrap_or_default());
+
+pub(crate) fn policy() -> Policy {
+    Policy { tier: *TIER, observer: (*LOGGING || DUMP.is_some()).then_some(report) }
+}
+
+fn report(compilation: &Compilation) {
+    log(compilation);
+    let Some(folder) = &*DUMP else { return };
+    for stage in Stage::ALL {
+        let path = folder.join(format!("{}.{}", compilation.file_stem(), stage.name()));
+        let _ =
+            std::fs::write(&path, compilation.text(stage)).inspect_err(|error| log(format_args!("{path:?}: {error}")));
+    }
+}
 
 /// Prints a message if the user asked for them. Control characters, which may come from a program's text, are escaped.
 pub fn log(message: impl Display) {

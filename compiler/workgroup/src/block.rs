@@ -15,11 +15,13 @@ pub const HAS_SMALL_IDS: usize = 19;
 pub const LARGE: usize = 20;
 /// The bits of the pointers whose objects may overlap another's.
 pub const OVERLAPPING: usize = 21;
+/// Whether the whole range runs as one great group: see [`Survey::merges_groups`](crate::Survey::merges_groups).
+pub const IS_MERGED: usize = 22;
 /// How far the local arguments reach back from the scratch pointer.
-pub const LOCAL_ARGUMENT_BYTES: usize = 22;
+pub const LOCAL_ARGUMENT_BYTES: usize = 23;
 /// One word for each parameter of the kernel's function. A struct is given by its distance from the block, and local
 /// memory by its distance from the scratch pointer. Then follow the first eight bytes of each image's descriptor.
-pub const PARAMETERS: usize = 23;
+pub const PARAMETERS: usize = 24;
 
 pub const SMALL_ID: u64 = 1 << 30;
 /// In an object of at most this size, 32-bit arithmetic finds every byte however it wraps on the way.

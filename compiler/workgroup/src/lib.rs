@@ -1,6 +1,6 @@
 //! Turns a kernel, which describes one work-item, into a function that runs many.
 //!
-//! A [`Survey`] is made once for a kernel. [`generate`] then makes one variant for what is known of a launch:
+//! A [`Survey`] is made once for a kernel. A [`Draft`] then becomes one variant, for what is known of a launch:
 //!
 //! 1. `specialise` puts the known words in and unrolls;
 //! 2. `analysis` finds objects, addresses, and the dimensions along which each value varies;
@@ -51,25 +51,49 @@ pub struct Generated {
     pub tasks: Tasks,
     /// Needed from the scratch pointer on. Local arguments lie before it.
     pub scratch_bytes: u64,
-    /// A guess at the processor cycles for each work-item.
-    pub item_cycles: f32,
     /// Whether all its loops have a known length.
     pub is_bounded: bool,
     /// Other tunings that may be faster, the likeliest first.
     pub alternatives: Vec<Tuning>,
 }
 
-/// The error is a line for the build log.
-pub fn generate(request: &Request) -> Result<Generated, String> {
-    let kernel = Kernel::new(request)?;
-    let stages = stages::cut(&kernel);
-    let plan = plan::choose(&kernel, &stages);
-    let (function, tasks, scratch_bytes) = emit::emit(&kernel, &stages, &plan)?;
-    let (item_cycles, is_bounded) = (plan.item_cycles, plan.is_bounded);
-    Ok(Generated { function, tasks, scratch_bytes, item_cycles, is_bounded, alternatives: plan.alternatives })
+/// A variant whose tiles are chosen but not yet written, which is the larger part of the work.
+pub struct Draft<'a> {
+    kernel: &'a Kernel<'a>,
+    stages: &'a stages::Stages<'a>,
+    plan: plan::Plan,
 }
 
-/// The kernel for one work-item, as [`generate`] sees it.
-pub fn specialised(request: &Request) -> Result<Function, String> {
-    Ok(Kernel::new(request)?.function)
+/// The error is a line for the build log.
+pub fn draft<T>(request: &Request, finish: impl FnOnce(Draft) -> Result<T, String>) -> Result<T, String> {
+    let kernel = Kernel::new(request)?;
+    let stages = stages::cut(&kernel);
+    finish(Draft { plan: plan::choose(&kernel, &stages), kernel: &kernel, stages: &stages })
+}
+
+impl Draft<'_> {
+    /// A guess at the processor cycles for each work-item.
+    pub fn item_cycles(&self) -> f32 {
+        self.plan.item_cycles
+    }
+
+    /// The code for one work-item.
+    pub fn specialised(&self) -> &Function {
+        &self.kernel.function
+    }
+
+    /// The plan, in a line.
+    pub fn summary(&self) -> String {
+        let plan::Plan { lanes, parts, unrolls_tiles, item_cycles, .. } = &self.plan;
+        let edges = self.plan.interior.edges.len();
+        format!(
+            "lanes {lanes:?}, parts {parts:?}, unrolled {unrolls_tiles}, {edges} edges, {item_cycles:.1} cycles an item"
+        )
+    }
+
+    pub fn generate(&self) -> Result<Generated, String> {
+        let (function, tasks, scratch_bytes) = emit::emit(self.kernel, self.stages, &self.plan)?;
+        let (is_bounded, alternatives) = (self.plan.is_bounded, self.plan.alternatives.clone());
+        Ok(Generated { function, tasks, scratch_bytes, is_bounded, alternatives })
+    }
 }

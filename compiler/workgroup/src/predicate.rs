@@ -33,9 +33,7 @@ pub(crate) fn make_barriers_uniform(function: &mut Function, variation: &Variati
 }
 
 pub(crate) fn has_barrier(function: &Function, statement: &Statement) -> bool {
-    let is_barrier = |it: &Statement| {
-        matches!(it, Statement::Instruction(value) if matches!(function.op(*value), Op::Barrier | Op::Vote(_)))
-    };
+    let is_barrier = |it: &Statement| matches!(it, Statement::Instruction(value) if matches!(function.op(*value), Op::Barrier | Op::Vote(_)));
     contains(std::slice::from_ref(statement), &is_barrier)
 }
 
@@ -54,7 +52,9 @@ impl Pass<'_> {
             if !has_barrier(self.function, &statement) {
                 self.rename(&mut statement);
                 let uses_guarded = |op: Op| {
-                    op.operands().iter().any(|it| guarded.iter().rev().take(64).any(|s: &Statement| s.results().contains(it)))
+                    op.operands()
+                        .iter()
+                        .any(|it| guarded.iter().rev().take(64).any(|s: &Statement| s.results().contains(it)))
                 };
                 let is_free = matches!(statement, Statement::Instruction(value) if self.function.op(value).is_pure()
                     && guarded.len() <= 64 && !uses_guarded(self.function.op(value)));
@@ -128,7 +128,8 @@ impl Pass<'_> {
         let is_uniform = self.variation.is_uniform(cycle.repeat);
         let active = if is_uniform { outer } else { Some(self.function.add(Op::Bound, Type::BOOL)) };
         self.statements(std::mem::take(&mut cycle.body), active, &mut cycle.body);
-        (cycle.repeat, cycle.next, cycle.exits) = (self.name(cycle.repeat), self.names(&cycle.next), self.names(&cycle.exits));
+        (cycle.repeat, cycle.next, cycle.exits) =
+            (self.name(cycle.repeat), self.names(&cycle.next), self.names(&cycle.exits));
         if let Some(active) = active.filter(|_| !is_uniform) {
             let again = self.both(Some(active), cycle.repeat, &mut cycle.body);
             let latches = self.like(&cycle.exits, Op::Bound);
@@ -170,7 +171,9 @@ impl Pass<'_> {
     fn rename(&mut self, statement: &mut Statement) {
         statement.map_uses(self.function, |value| self.renamed[value].unwrap_or(value));
         match statement {
-            Statement::If(branch) => branch.then.body.iter_mut().chain(&mut branch.otherwise.body).for_each(|it| self.rename(it)),
+            Statement::If(branch) => {
+                branch.then.body.iter_mut().chain(&mut branch.otherwise.body).for_each(|it| self.rename(it))
+            }
             Statement::Loop(cycle) => cycle.body.iter_mut().for_each(|it| self.rename(it)),
             Statement::Instruction(_) | Statement::Call(_) => {}
         }

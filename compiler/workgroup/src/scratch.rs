@@ -67,7 +67,9 @@ impl Scratch {
         let private_end = allot(0, 1);
         if private_end >= Scratch::MAX_BYTES {
             let (name, most) = (&function.name, Scratch::MAX_BYTES);
-            return Err(format!("error: a work-group of `{name}` needs more than {most} bytes of local and private memory\n"));
+            return Err(format!(
+                "error: a work-group of `{name}` needs more than {most} bytes of local and private memory\n"
+            ));
         }
         Ok(Scratch { locals, slots, saved, private_start, private_end })
     }

@@ -23,7 +23,7 @@ pub(crate) struct Group {
 
 impl Group {
     pub fn of(request: &Request) -> Group {
-        let (survey, is_merged) = (request.survey, request.survey.merges_groups(request.sample));
+        let (survey, is_merged) = (request.survey, request.sample[block::IS_MERGED] != 0);
         let first = if is_merged { block::GLOBAL_SIZE } else { block::LOCAL_SIZE };
         let typical = [0, 1, 2].map(|axis| request.sample[first + axis]);
         if survey.uses_sub_groups && !typical[0].is_multiple_of(survey.sub_group_size.into()) {
@@ -61,7 +61,8 @@ pub(crate) fn word_of(query: Query) -> Option<usize> {
 
 /// What holds for one of the words that give sizes, counts and offsets.
 pub(crate) fn facts_of_word(request: &Request, word: usize) -> Facts {
-    let is_size = !(block::OFFSET..block::GLOBAL_SIZE).contains(&word) && !(block::FIRST_GROUP..block::GROUPS).contains(&word);
+    let is_size =
+        !(block::OFFSET..block::GLOBAL_SIZE).contains(&word) && !(block::FIRST_GROUP..block::GROUPS).contains(&word);
     match request.word(word) {
         Some(known) => Facts::exactly(known as i64),
         None if request.sample[block::HAS_SMALL_IDS] != 0 => Facts::between(is_size.into(), block::SMALL_ID as i64),
@@ -132,7 +133,11 @@ impl Environment for Launch<'_> {
             }
             Query::LocalId(axis) if self.group.is_flat => {
                 let number = self.basic(builder, Query::LocalId(0), ty);
-                let row = builder.binary_with(Binary::UDiv, number, (0..axis).map(|it| size(block::LOCAL_SIZE, it)).product());
+                let row = builder.binary_with(
+                    Binary::UDiv,
+                    number,
+                    (0..axis).map(|it| size(block::LOCAL_SIZE, it)).product(),
+                );
                 builder.binary_with(Binary::URem, row, size(block::LOCAL_SIZE, axis))
             }
             Query::GroupCount(axis) => {

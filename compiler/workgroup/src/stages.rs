@@ -91,7 +91,8 @@ impl<'a> Cutter<'a> {
                     stages.extend(self.segment(before, &[], None));
                     self.keep(branch.condition);
                     self.save_varying(&branch.results);
-                    let arms = [&branch.then, &branch.otherwise].map(|it| self.list(&it.body, &[(&branch.results, &it.yields)]));
+                    let arms = [&branch.then, &branch.otherwise]
+                        .map(|it| self.list(&it.body, &[(&branch.results, &it.yields)]));
                     stages.push(Stage::If(self.stages.branches.len(), arms));
                     self.stages.branches.push(branch);
                 }
@@ -106,7 +107,11 @@ impl<'a> Cutter<'a> {
                     self.stages.cycles.push(cycle);
                 }
                 Statement::Instruction(value) => {
-                    let vote = if let Op::Vote(operand) = self.kernel.function.op(*value) { Some((*value, operand)) } else { None };
+                    let vote = if let Op::Vote(operand) = self.kernel.function.op(*value) {
+                        Some((*value, operand))
+                    } else {
+                        None
+                    };
                     stages.extend(self.segment(before, &[], vote));
                 }
                 Statement::Call(_) => {}
@@ -142,7 +147,8 @@ impl<'a> Cutter<'a> {
         vote: Option<(Value, Value)>,
     ) -> Option<Stage> {
         let (kernel, number) = (self.kernel, self.stages.segments.len());
-        let is_pure = |it: &Statement| matches!(it, Statement::Instruction(value) if kernel.function.op(*value).is_pure());
+        let is_pure =
+            |it: &Statement| matches!(it, Statement::Instruction(value) if kernel.function.op(*value).is_pure());
         let is_idle = vote.is_none() && statements.iter().all(is_pure);
         self.stages.segments.push(Segment { statements, copies: Vec::new(), exports: Vec::new(), vote, is_idle });
         if !kernel.request.survey.has_barrier {

@@ -11,7 +11,7 @@ use crate::analysis::{Sources, may_spin};
 use crate::block;
 
 pub struct Survey {
-    pub(crate) function: Function,
+    pub function: Function,
     /// For each parameter of the function.
     pub(crate) roles: Vec<Role>,
     /// For each word of the block.
@@ -97,13 +97,12 @@ impl Survey {
         Ok(Survey { function, ..survey })
     }
 
-    /// Whether a launch runs as one great group, whatever its local size. Tiny groups would leave lanes empty.
+    /// Whether a launch may run as one great group. Where the kernel can tell, that pays only for groups so small
+    /// that they would leave lanes empty.
     #[inline]
-    pub fn merges_groups(&self, block: &[u64]) -> bool {
-        let local = &block[block::ENQUEUED_LOCAL_SIZE..][..3];
-        let is_uniform = || local == &block[block::LOCAL_SIZE..][..3] && block[block::FIRST_GROUP..][..3] == [0; 3];
-        let is_whole = || (0..3).all(|axis| block[block::GROUPS + axis] * local[axis] == block[block::GLOBAL_SIZE + axis]);
-        !self.cooperates && (!self.knows_groups || local.iter().product::<u64>() < 8 && is_uniform() && is_whole())
+    pub fn merges_groups(&self, global: [u64; 3], local: [u32; 3]) -> bool {
+        let is_uniform = || (0..3).all(|axis| global[axis].is_multiple_of(local[axis].into()));
+        !self.cooperates && (!self.knows_groups || local.iter().product::<u32>() < 8 && is_uniform())
     }
 
     fn note_uses(&mut self, function: &Function, names: &dyn Resolver) {
@@ -167,7 +166,9 @@ fn roles(kernel: &Kernel, parameters: usize) -> Vec<Role> {
             ParameterKind::Image(..) => roles.extend(images.next().map(|format_word| Role::Image { format_word })),
             ParameterKind::Sampler => roles.push(Role::Sampler),
             ParameterKind::Queue => roles.push(Role::Number),
-            ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => roles.extend(buffers.next().map(|it| Role::Buffer { bit: block::pointer_bit(it) })),
+            ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => {
+                roles.extend(buffers.next().map(|it| Role::Buffer { bit: block::pointer_bit(it) }))
+            }
         }
     }
     roles

@@ -52,4 +52,22 @@ impl Tuning {
         has_interior: true,
         ..Tuning::QUICK
     };
+
+    /// Any combination of choices, for tests. `roll` answers each question with a random number.
+    pub fn arbitrary(roll: impl Fn(usize) -> u64) -> Tuning {
+        let pick = |question: usize, count: u64| (roll(question) % count) as usize;
+        let efforts = [Tuning::QUICK, Tuning::FULL, Tuning::FULL];
+        let lanes =
+            [LaneChoice::Cheapest, LaneChoice::Vector, LaneChoice::Along(0), LaneChoice::Along(1), LaneChoice::Scalar];
+        Tuning {
+            unrolling: efforts[pick(0, 3)].unrolling,
+            lanes: lanes[pick(1, 5)],
+            parts: (pick(2, 3) != 0).then(|| [3, 4, 5].map(|question| [1, 1, 2, 3, 4][pick(question, 5)])),
+            group_budget: efforts[pick(6, 3)].group_budget,
+            has_interior: pick(7, 3) != 0,
+            streams: pick(8, 4) == 0,
+            prefetch: [0, 0, 512][pick(9, 3)],
+            ..Tuning::FULL
+        }
+    }
 }

@@ -85,7 +85,9 @@ impl Finder<'_> {
 
     fn outcome(&self, op: Op) -> Option<(Outcome, Vec<Edge>)> {
         use Binary::*;
-        let (Op::Compare(_, a, b) | Op::Binary(SMin | SMax | UMin | UMax | SRem | URem | And, a, b)) = op else { return None };
+        let (Op::Compare(_, a, b) | Op::Binary(SMin | SMax | UMin | UMax | SRem | URem | And, a, b)) = op else {
+            return None;
+        };
         self.kernel.function.ty(a).is_int().then_some(())?;
         // Each is `a - factor * b` being at least, or at most, a constant.
         let above = |factor: i64, least: i64| self.edge(&[(a, 1), (b, -factor)], -least);
@@ -149,16 +151,22 @@ impl Finder<'_> {
         let near_end = |extent: u64| if is_low { extent / 8 } else { extent - 1 - extent / 8 };
         let bits = match function.op(term) {
             Op::Const(bits) => bits,
-            Op::Query(Query::LocalId(axis)) if self.kernel.group.is_merged => near_end(self.kernel.group.typical[usize::from(axis)]),
+            Op::Query(Query::LocalId(axis)) if self.kernel.group.is_merged => {
+                near_end(self.kernel.group.typical[usize::from(axis)])
+            }
             Op::Query(Query::LocalId(axis)) => u64::from(!is_low) * (self.kernel.group.typical[usize::from(axis)] - 1),
             Op::Query(Query::GroupId(axis)) => near_end(request.sample[block::GROUPS + usize::from(axis)]),
             Op::Query(query) => request.sample[word_of(query)?],
             // Parameters are the first values.
             Op::Bound => request.sample[block::PARAMETERS + term.index()],
             op => {
-                let bits = |it: Value| Some((it, self.sample(it, is_low, depth.checked_sub(1)?)? as u64 & function.ty(it).ones()));
-                let operands: SmallVec<[(Value, u64); 4]> = op.operands().into_iter().map(bits).collect::<Option<_>>()?;
-                let operand = |value| (function.ty(value), operands.iter().find(|it| it.0 == value).map_or(0, |it| it.1));
+                let bits = |it: Value| {
+                    Some((it, self.sample(it, is_low, depth.checked_sub(1)?)? as u64 & function.ty(it).ones()))
+                };
+                let operands: SmallVec<[(Value, u64); 4]> =
+                    op.operands().into_iter().map(bits).collect::<Option<_>>()?;
+                let operand =
+                    |value| (function.ty(value), operands.iter().find(|it| it.0 == value).map_or(0, |it| it.1));
                 evaluate(op, function.ty(term), request.target, operand)?
             }
         };

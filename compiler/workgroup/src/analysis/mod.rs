@@ -63,10 +63,23 @@ impl<'a> Kernel<'a> {
                 Address { root, sum, is_small }
             });
         });
-        let mut kernel = Kernel { request, group, function, variation, objects, facts, addresses, siblings: Siblings::default(), live: EntitySet::new(), used: EntitySet::new() };
+        let mut kernel = Kernel {
+            request,
+            group,
+            function,
+            variation,
+            objects,
+            facts,
+            addresses,
+            siblings: Siblings::default(),
+            live: EntitySet::new(),
+            used: EntitySet::new(),
+        };
         kernel.live = live_values(&kernel.function, |value| kernel.operands(value));
         let mut used = EntitySet::new();
-        Statement::walk(&kernel.function.body, &mut |it| it.visit_uses(&kernel.function, |value| _ = used.insert(value)));
+        Statement::walk(&kernel.function.body, &mut |it| {
+            it.visit_uses(&kernel.function, |value| _ = used.insert(value))
+        });
         kernel.used = used;
         kernel.siblings = Siblings::new(&kernel);
         Ok(kernel)

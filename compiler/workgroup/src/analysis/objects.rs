@@ -71,7 +71,8 @@ impl Objects {
                 Statement::Instruction(value) => {
                     let op = function.op(*value);
                     accesses.extend(pointer_of(op).map(|pointer| (*value, pointer)));
-                    objects.synchronises |= op == Op::Fence || pointer_of(op).is_some() && op.has_effect() && !is_plain(op);
+                    objects.synchronises |=
+                        op == Op::Fence || pointer_of(op).is_some() && op.has_effect() && !is_plain(op);
                     if let Op::Store { value, .. } | Op::Cast(Cast::Bits, value) | Op::Exchange(value, _) = op {
                         escaped.extend(Some(value).filter(is_pointer));
                     }
@@ -107,7 +108,13 @@ impl Objects {
         objects
     }
 
-    fn describe_classes(&mut self, function: &Function, roots: &[(Value, Class)], accesses: &[(Value, Value)], unknown: Value) {
+    fn describe_classes(
+        &mut self,
+        function: &Function,
+        roots: &[(Value, Class)],
+        accesses: &[(Value, Value)],
+        unknown: Value,
+    ) {
         for &(root, own) in roots {
             let class = self.class_mut(root);
             class.has_global |= own.has_global;
@@ -117,7 +124,8 @@ impl Objects {
         }
         let mut numbers = (Objects::SAVED_VALUES + 1..cranecl_opt::Objects::NUMBERS.end).cycle();
         for &(instruction, pointer) in accesses {
-            let op = if instruction == pointer || instruction == unknown { Op::Bound } else { function.op(instruction) };
+            let op =
+                if instruction == pointer || instruction == unknown { Op::Bound } else { function.op(instruction) };
             let class = self.class_mut(pointer);
             class.is_read |= !matches!(op, Op::Store { .. });
             class.is_written |= !matches!(op, Op::Load { .. });

@@ -71,7 +71,9 @@ impl Siblings {
         };
         let (address, objects) = (kernel.address(pointer), Objects::of(kernel.objects.access(pointer, false)));
         let is_kin = |family: &Family| {
-            let Some(first) = pointer_of(function.op(family.members[0])).map(|it| kernel.address(it)) else { return false };
+            let Some(first) = pointer_of(function.op(family.members[0])).map(|it| kernel.address(it)) else {
+                return false;
+            };
             (family.is_store, family.bytes, first.root) == (is_store, bytes, address.root)
                 && first.sum.terms == address.sum.terms
                 && first.sum.constant.abs_diff(address.sum.constant) < Siblings::SPAN

@@ -43,7 +43,9 @@ impl Emitter<'_> {
         let are_scalar = shapes.iter().all(|shape| shape.is_scalar());
         let mut shapes = shapes.iter().copied().enumerate();
         let op = op.map_operands(|_| match shapes.next().expect("each operand has a shape") {
-            (index, shape) if are_scalar || index == 0 && shape.is_scalar() && matches!(op, Op::Select(..)) => self.scalar(shape),
+            (index, shape) if are_scalar || index == 0 && shape.is_scalar() && matches!(op, Op::Select(..)) => {
+                self.scalar(shape)
+            }
             (_, shape) => self.vector(shape),
         });
         let value = self.out.emit(op, ty.with_lanes(if are_scalar { 1 } else { self.tile.lanes }));
@@ -63,7 +65,11 @@ impl Emitter<'_> {
     /// An integer or a pointer, plus a scalar.
     pub(super) fn advanced(&mut self, start: Shape, advance: Value) -> Shape {
         let (ty, advance) = (self.type_of(start), self.lift(advance));
-        let op = if ty == Type::PTR { Op::PtrAdd(self.block, self.block) } else { Op::Binary(Binary::Add, self.block, self.block) };
+        let op = if ty == Type::PTR {
+            Op::PtrAdd(self.block, self.block)
+        } else {
+            Op::Binary(Binary::Add, self.block, self.block)
+        };
         self.compute(op, ty, &[start, advance], [Facts::any(ty); 2])
     }
 
@@ -73,7 +79,9 @@ impl Emitter<'_> {
         }
         let operand = self.type_of(shapes[0]);
         let (&Shape::Affine(a), &Shape::Affine(b)) = (shapes.first()?, shapes.last()?) else { return None };
-        if !operand.is_int() && !matches!(op, Op::PtrAdd(..)) || self.out.is_constant(a.base) && self.out.is_constant(b.base) {
+        if !operand.is_int() && !matches!(op, Op::PtrAdd(..))
+            || self.out.is_constant(a.base) && self.out.is_constant(b.base)
+        {
             return None;
         }
         let (a, b) = (self.without_constant_base(a), self.without_constant_base(b));
@@ -132,7 +140,15 @@ impl Emitter<'_> {
         if matches!(op, And | Or | Xor) {
             let bits = self.lane_bits([a, b])?;
             let ((high_a, x), (high_b, y)) = (self.halves(a, bits), self.halves(b, bits));
-            let low = |lane: usize| if op == And { x[lane] & y[lane] } else if op == Or { x[lane] | y[lane] } else { x[lane] ^ y[lane] };
+            let low = |lane: usize| {
+                if op == And {
+                    x[lane] & y[lane]
+                } else if op == Or {
+                    x[lane] | y[lane]
+                } else {
+                    x[lane] ^ y[lane]
+                }
+            };
             return Some((self.out.binary(op, high_a, high_b), std::array::from_fn(low)));
         }
         let bits = self.lane_bits([a, a]).filter(|_| b.pattern == Pattern::FLAT)?;
@@ -143,7 +159,9 @@ impl Emitter<'_> {
                 let count = self.out.as_int(second)? & i64::from(ty.lane_bits() - 1);
                 low.map(|offset| offset >> count)
             }
-            UDiv | URem if divisor.min > 0 && u32::from(divisor.zeros) >= bits => low.map(|it| if op == UDiv { 0 } else { it }),
+            UDiv | URem if divisor.min > 0 && u32::from(divisor.zeros) >= bits => {
+                low.map(|it| if op == UDiv { 0 } else { it })
+            }
             _ => return None,
         };
         Some((self.out.binary(op, high, second), low))
@@ -158,7 +176,13 @@ impl Emitter<'_> {
             Eq | Ne => Some((a, b)),
             _ => self.unwrapped(a, facts[0]).zip(self.unwrapped(b, facts[1])).filter(|_| is_ordered),
         };
-        let signed = if op == ULt { SLt } else if op == ULe { SLe } else { op };
+        let signed = if op == ULt {
+            SLt
+        } else if op == ULe {
+            SLe
+        } else {
+            op
+        };
         let result = match exact {
             Some((a, b)) if a.base == b.base => {
                 let (x, y, target) = (self.offsets_of(a), self.offsets_of(b), self.kernel.request.target);
@@ -198,7 +222,8 @@ impl Emitter<'_> {
     }
 
     fn affine_selection(&mut self, condition: Shape, a: Shape, b: Shape) -> Option<Shape> {
-        let is_undefined = |shape| matches!(shape, Shape::Affine(Affine { base, .. }) if self.out.op(base) == Op::Undef);
+        let is_undefined =
+            |shape| matches!(shape, Shape::Affine(Affine { base, .. }) if self.out.op(base) == Op::Undef);
         if a == b || is_undefined(a) || is_undefined(b) {
             return Some(if is_undefined(a) { b } else { a });
         }
@@ -215,7 +240,10 @@ impl Emitter<'_> {
             }
             (Shape::Vector(mask), _) if a.base == b.base && self.out.is_constant(mask) => {
                 let (x, y) = (self.offsets_of(a), self.offsets_of(b));
-                let offsets = self.offsets(|this, lane| if this.out.constant_lane(mask, lane) == Some(0) { y[lane] } else { x[lane] });
+                let offsets =
+                    self.offsets(
+                        |this, lane| if this.out.constant_lane(mask, lane) == Some(0) { y[lane] } else { x[lane] },
+                    );
                 Some(self.affine(a.base, offsets))
             }
             _ => None,

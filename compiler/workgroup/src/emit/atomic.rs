@@ -21,7 +21,8 @@ impl Emitter<'_> {
                 this.lift(old)
             }),
             Op::Atomic { update, value, .. }
-                if is_one_place && (matches!(update, Atomic::Add | Atomic::Sub) || !is_used && update != Atomic::Exchange) =>
+                if is_one_place
+                    && (matches!(update, Atomic::Add | Atomic::Sub) || !is_used && update != Atomic::Exchange) =>
             {
                 let table = self.part_by_part(|this| {
                     let skipped = this.blank_table(&[instruction]);
@@ -63,7 +64,8 @@ impl Emitter<'_> {
             Atomic::SMax => least,
             _ => 0,
         };
-        let (neutral, own) = (self.out.constant(ty.with_lanes(self.tile.lanes), neutral), self.vector_of(operand, part));
+        let (neutral, own) =
+            (self.out.constant(ty.with_lanes(self.tile.lanes), neutral), self.vector_of(operand, part));
         let own = self.out.select(self.active.masks[part], own, neutral);
         let mut running = own;
         for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
@@ -71,7 +73,8 @@ impl Emitter<'_> {
             let earlier = self.out.shuffle(running, neutral, &picks);
             running = self.out.binary(if op == Binary::Sub { Binary::Add } else { op }, running, earlier);
         }
-        let (value, address) = (self.out.emit(Op::Extract(running, lanes as u8 - 1), ty), self.scalar_address(pointer, part));
+        let (value, address) =
+            (self.out.emit(Op::Extract(running, lanes as u8 - 1), ty), self.scalar_address(pointer, part));
         let old = self.update(Op::Atomic { update, address, value, space: Space::Global }, ty, pointer);
         let before = self.out.binary(Binary::Sub, running, own);
         let before = self.shape_of(before);

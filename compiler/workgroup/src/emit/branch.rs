@@ -30,7 +30,8 @@ impl Emitter<'_> {
         let parts = self.active.parts.clone();
         let alone = |&part: &usize| {
             self.scoped(|this| {
-                this.active.is_occupied &= parts.iter().all(|&other| this.active.masks[other] == this.active.masks[part]);
+                this.active.is_occupied &=
+                    parts.iter().all(|&other| this.active.masks[other] == this.active.masks[part]);
                 this.active.parts = Parts::from_slice(&[part]);
                 emit(this)
             })
@@ -60,7 +61,8 @@ impl Emitter<'_> {
                 let own = this.arm(branch, arm);
                 let mut table = earlier.clone();
                 for (index, shape) in own.into_iter().enumerate() {
-                    let (row, part) = (index / this.active.parts.len(), this.active.parts[index % this.active.parts.len()]);
+                    let (row, part) =
+                        (index / this.active.parts.len(), this.active.parts[index % this.active.parts.len()]);
                     let column = parts.iter().position(|&it| it == part).unwrap_or_default();
                     let old = &mut table[row * parts.len() + column];
                     let (a, b) = if truth { (shape, *old) } else { (*old, shape) };
@@ -72,7 +74,8 @@ impl Emitter<'_> {
                 if !this.narrow(conditions, truth) {
                     return earlier.clone();
                 }
-                let is_costly = size * this.active.parts.len().min(2) as u64 > Emitter::MAX_UNGUARDED || must_be_guarded(&arm.body);
+                let is_costly =
+                    size * this.active.parts.len().min(2) as u64 > Emitter::MAX_UNGUARDED || must_be_guarded(&arm.body);
                 if !is_costly {
                     return run(this);
                 }
@@ -98,7 +101,11 @@ impl Emitter<'_> {
     }
 
     /// Runs `emit` only if some lane is active.
-    pub(super) fn when_occupied(&mut self, emit: impl FnOnce(&mut Self) -> Vec<Shape>, skipped: Vec<Shape>) -> Vec<Shape> {
+    pub(super) fn when_occupied(
+        &mut self,
+        emit: impl FnOnce(&mut Self) -> Vec<Shape>,
+        skipped: Vec<Shape>,
+    ) -> Vec<Shape> {
         let mask = self.union_mask();
         let condition = self.is_occupied(mask);
         let occupied = |this: &mut Self| {
@@ -137,7 +144,9 @@ impl Emitter<'_> {
         let close = |this: &mut Self, table: &[Shape]| {
             let yielded = |(&shape, form): (&Shape, &Option<Affine>)| match (shape, form) {
                 (Shape::Affine(own), _) if this.out.op(own.base) == Op::Undef && form.is_some() => own.base,
-                (Shape::Affine(own), Some(form)) => this.first(Affine { offset: own.offset.wrapping_sub(form.offset), ..own }),
+                (Shape::Affine(own), Some(form)) => {
+                    this.first(Affine { offset: own.offset.wrapping_sub(form.offset), ..own })
+                }
                 _ => this.vector(shape),
             };
             let yields = table.iter().zip(&forms).map(yielded).collect();
@@ -148,7 +157,9 @@ impl Emitter<'_> {
         let then = close(self, &first);
         let results = self.out.finish_if(condition, then, otherwise);
         let shape = |(result, form): (Value, Option<Affine>)| match form {
-            Some(form) if form.offset != 0 || !Shape::Affine(form).is_scalar() => self.affine(result, self.offsets_of(form)),
+            Some(form) if form.offset != 0 || !Shape::Affine(form).is_scalar() => {
+                self.affine(result, self.offsets_of(form))
+            }
             _ => self.shape_of(result),
         };
         results.into_iter().zip(forms).map(shape).collect()

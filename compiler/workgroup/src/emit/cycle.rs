@@ -111,7 +111,8 @@ impl Emitter<'_> {
         initial.extend(self.active.parts.iter().map(|&part| self.active.masks[part]));
         let mut places = Vec::new();
         for (_, &exit) in cycle.results.iter().zip(&cycle.exits).filter(|it| self.kernel.is_live(*it.0)) {
-            let is_same = |it: &Carrier| it.form == Form::Vector && (!it.is_common || count == 1) && cycle.next[it.index] == exit;
+            let is_same =
+                |it: &Carrier| it.form == Form::Vector && (!it.is_common || count == 1) && cycle.next[it.index] == exit;
             let start = match carriers.iter().position(is_same) {
                 Some(same) => carriers[..same].iter().map(|it| if it.is_common { 1 } else { count }).sum(),
                 None => {
@@ -130,7 +131,8 @@ impl Emitter<'_> {
         let carrier = |index: usize| {
             let value = cycle.carried[index];
             let step = step_of(self.source, cycle, index).filter(|&step| !variation.along(step, lanes));
-            let is_shared = |step| variation.along(value, lanes) || self.differs_by_part(value) && !self.differs_by_part(step);
+            let is_shared =
+                |step| variation.along(value, lanes) || self.differs_by_part(value) && !self.differs_by_part(step);
             let (form, varying) = match step {
                 Some(step) if is_shared(step) => (Form::Advance(step), step),
                 _ => (if variation.along(value, lanes) { Form::Vector } else { Form::Scalar }, value),
@@ -162,7 +164,8 @@ impl Emitter<'_> {
 
     /// What holds for the distance that a counter has come.
     pub(super) fn advance_facts(&self, counter: Value, initial: Value, step: Value) -> Facts {
-        let (ty, [counter, initial, step]) = (self.source.ty(step), [counter, initial, step].map(|it| self.kernel.facts(it)));
+        let (ty, [counter, initial, step]) =
+            (self.source.ty(step), [counter, initial, step].map(|it| self.kernel.facts(it)));
         let distance = counter.min.checked_sub(initial.max).zip(counter.max.checked_sub(initial.min));
         let distance = distance.map(|(min, max)| Facts::between(min, max)).filter(|it| it.fits(ty) && ty != Type::PTR);
         distance.unwrap_or(Facts::any(ty)).with_zeros(step.zeros.into())

@@ -59,15 +59,20 @@ impl Emitter<'_> {
     fn load_whole_fields(&mut self, fields: &mut [Field], access: Access, root: Value) {
         while let Some(first) = fields.iter().find(|field| field.value.is_none()).copied() {
             let is_fixed = |field: &Field| matches!(field.place.spread, Spread::Fixed(_));
-            let is_kin = |it: &Field| it.key() == first.key() || is_fixed(it) && is_fixed(&first) && it.key().0 == first.key().0 && it.mask == first.mask;
-            let members: Vec<usize> = (0..fields.len()).filter(|&it| fields[it].value.is_none() && is_kin(&fields[it])).collect();
+            let is_kin = |it: &Field| {
+                it.key() == first.key()
+                    || is_fixed(it) && is_fixed(&first) && it.key().0 == first.key().0 && it.mask == first.mask
+            };
+            let members: Vec<usize> =
+                (0..fields.len()).filter(|&it| fields[it].value.is_none() && is_kin(&fields[it])).collect();
             let kin: Vec<Field> = members.iter().map(|&index| fields[index]).collect();
             let values = match self.chunks(&kin, access) {
                 Some(chunks) => self.load_chunks(&kin, &chunks, access),
                 None => self.gather(&kin, access, root),
             };
             for (index, value) in members.into_iter().zip(values) {
-                fields[index].value = Some(self.out.cast(Cast::Bits, value, fields[index].ty.with_lanes(self.tile.lanes)));
+                fields[index].value =
+                    Some(self.out.cast(Cast::Bits, value, fields[index].ty.with_lanes(self.tile.lanes)));
             }
         }
     }
@@ -85,7 +90,8 @@ impl Emitter<'_> {
             for (&index, position) in members.iter().zip(0..) {
                 let Some(narrow) = fields[index].value.take() else { continue };
                 let wide = self.out.resize(Cast::ZeroExtend, narrow, word.ty.scalar);
-                let shifted = self.out.binary_with(Binary::Shl, wide, position * i64::from(fields[index].ty.lane_bits()));
+                let shifted =
+                    self.out.binary_with(Binary::Shl, wide, position * i64::from(fields[index].ty.lane_bits()));
                 whole = self.out.binary(Binary::Or, whole, shifted);
             }
             fields.retain(|field| field.value.is_some());
@@ -97,7 +103,8 @@ impl Emitter<'_> {
 
     fn store_whole_fields(&mut self, mut fields: Vec<Field>, access: Access) {
         while let Some(&first) = fields.first() {
-            let kin: Vec<Field> = fields.extract_if(.., |it| (it.place.base, it.mask) == (first.place.base, first.mask)).collect();
+            let kin: Vec<Field> =
+                fields.extract_if(.., |it| (it.place.base, it.mask) == (first.place.base, first.mask)).collect();
             match self.chunks(&kin, access) {
                 Some(chunks) => self.store_chunks(&kin, &chunks, access),
                 None => kin.into_iter().for_each(|field| self.scatter(field, Access { streaming: false, ..access })),
@@ -110,13 +117,17 @@ impl Emitter<'_> {
         let bytes = fields.first()?.ty.bytes();
         [Type::I32, Type::I16].into_iter().filter(|word| word.bytes() > bytes).find_map(|ty| {
             let is_whole = |first: &&Field| match first.place.spread {
-                Spread::Fixed(pattern) => self.patterns[pattern].iter().all(|offset| offset % i64::from(ty.bytes()) == 0),
+                Spread::Fixed(pattern) => {
+                    self.patterns[pattern].iter().all(|offset| offset % i64::from(ty.bytes()) == 0)
+                }
                 Spread::Indexed { .. } => true,
             };
             fields.iter().filter(|it| is_open(it)).filter(is_whole).find_map(|first| {
                 let member = |offset: u32| {
                     let displacement = first.place.displacement.wrapping_add(offset.into());
-                    fields.iter().position(|it| is_open(it) && it.key() == first.key() && it.place.displacement == displacement)
+                    fields
+                        .iter()
+                        .position(|it| is_open(it) && it.key() == first.key() && it.place.displacement == displacement)
                 };
                 let members = (0..ty.bytes()).step_by(bytes as usize).map(member).collect::<Option<_>>()?;
                 Some((members, Field { ty, value: None, ..*first }))
@@ -133,7 +144,9 @@ impl Emitter<'_> {
             let Spread::Fixed(pattern) = field.place.spread else { return None };
             let is_on = |lane: usize| self.out.constant_lane(first.mask, lane) != Some(0);
             let offsets = self.patterns[pattern][..lanes].iter().enumerate();
-            wanted.extend(offsets.map(|(lane, offset)| is_on(lane).then(|| offset.wrapping_add(field.place.displacement))));
+            wanted.extend(
+                offsets.map(|(lane, offset)| is_on(lane).then(|| offset.wrapping_add(field.place.displacement))),
+            );
         }
         let mut sorted: Vec<i64> = wanted.iter().flatten().copied().collect();
         sorted.sort_unstable();
@@ -144,7 +157,9 @@ impl Emitter<'_> {
         if is_wild || is_shared || sorted.iter().any(|offset| (offset - least) % bytes != 0) {
             return None;
         }
-        let ty = first.ty.with_lanes(self.tile.lanes.min((self.kernel.request.target.vector_bytes() / first.ty.bytes()) as u8));
+        let ty = first
+            .ty
+            .with_lanes(self.tile.lanes.min((self.kernel.request.target.vector_bytes() / first.ty.bytes()) as u8));
         let size = i64::from(ty.bytes());
         let aligned = |offset: i64| offset.div_euclid(size) * size;
         let is_aligned = first.place.base == self.scratch
@@ -163,7 +178,12 @@ impl Emitter<'_> {
         };
         let picks = wanted.iter().map(pick).collect();
         let is_cheaper = is_aligned || 3 * starts.len() <= 2 * sorted.len().max(lanes);
-        (is_cheaper && !access.volatile || starts.len() == 1).then(|| Chunks { ty, end: (!is_aligned).then_some(greatest + bytes), starts, picks })
+        (is_cheaper && !access.volatile || starts.len() == 1).then(|| Chunks {
+            ty,
+            end: (!is_aligned).then_some(greatest + bytes),
+            starts,
+            picks,
+        })
     }
 
     /// For each chunk, and each of its lanes: the place in [`Chunks::picks`] that touches it last.
@@ -198,8 +218,13 @@ impl Emitter<'_> {
         let mut sources = Vec::new();
         for (&start, owners) in chunks.starts.iter().zip(Emitter::owners(chunks)) {
             // What lies between two elements of an object belongs to it.
-            let is_inside = chunks.end.is_none_or(|end| self.out.is_constant(mask) && start + i64::from(ty.bytes()) <= end);
-            let mask = if is_inside { self.out.constant(ty.with_scalar(Scalar::Bool), 1) } else { self.chunk_mask(mask, &owners, ty) };
+            let is_inside =
+                chunks.end.is_none_or(|end| self.out.is_constant(mask) && start + i64::from(ty.bytes()) <= end);
+            let mask = if is_inside {
+                self.out.constant(ty.with_scalar(Scalar::Bool), 1)
+            } else {
+                self.chunk_mask(mask, &owners, ty)
+            };
             let address = self.out.offset(place.base, start);
             sources.push(self.load_vector(ty, address, mask, access));
         }
@@ -221,7 +246,9 @@ impl Emitter<'_> {
             sources.extend(split(&mut self.out, alike, ty.lanes));
         }
         let owners = Emitter::owners(chunks);
-        let picks = |owners: &Vec<Option<usize>>| owners.iter().map(|it| it.map(|it| (it / width, (it % width) as u8))).collect();
+        let picks = |owners: &Vec<Option<usize>>| {
+            owners.iter().map(|it| it.map(|it| (it / width, (it % width) as u8))).collect()
+        };
         let values = route(&mut self.out, &sources, owners.iter().map(picks).collect());
         for ((&start, owners), value) in chunks.starts.iter().zip(&owners).zip(values) {
             let mask = self.chunk_mask(mask, owners, ty);
@@ -251,10 +278,15 @@ impl Emitter<'_> {
 
     /// Reads a constant table of a few vectors by permuting them.
     fn look_up(&mut self, field: Field, root: Value) -> Option<Value> {
-        let (Op::Address(symbol), Spread::Indexed { index, scale }) = (self.source.op(root), field.place.spread) else { return None };
-        let Some(Definition::Constant(table)) = self.kernel.request.names.resolve(&self.source.symbols[symbol]) else { return None };
+        let (Op::Address(symbol), Spread::Indexed { index, scale }) = (self.source.op(root), field.place.spread) else {
+            return None;
+        };
+        let Some(Definition::Constant(table)) = self.kernel.request.names.resolve(&self.source.symbols[symbol]) else {
+            return None;
+        };
         let (ty, bytes) = (field.ty.with_lanes(self.tile.lanes), field.ty.bytes() as usize);
-        let start = self.out.as_int(field.place.base)?.checked_add(field.place.displacement)? - table.as_ptr().addr() as i64;
+        let start =
+            self.out.as_int(field.place.base)?.checked_add(field.place.displacement)? - table.as_ptr().addr() as i64;
         let (lanes, skipped) = (usize::from(ty.lanes), start / bytes as i64);
         if table.len() > 4 * lanes * bytes || usize::from(scale) != bytes || start % bytes as i64 != 0 {
             return None;
@@ -264,8 +296,10 @@ impl Emitter<'_> {
         let mut found = self.out.undef(ty);
         for (piece, first) in table.chunks(lanes * bytes).zip((0..).step_by(lanes)) {
             let element = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            let piece = self.out.lane_constants(ty, piece.chunks(bytes).map(element).chain(std::iter::repeat(0)).take(lanes));
-            let (picked, is_before) = (self.out.emit(Op::Permute(piece, index), ty), self.out.compare_with(Compare::SLt, index, first));
+            let piece =
+                self.out.lane_constants(ty, piece.chunks(bytes).map(element).chain(std::iter::repeat(0)).take(lanes));
+            let (picked, is_before) =
+                (self.out.emit(Op::Permute(piece, index), ty), self.out.compare_with(Compare::SLt, index, first));
             found = self.out.select(is_before, found, picked);
         }
         Some(found)
@@ -281,7 +315,10 @@ impl Emitter<'_> {
             u8::try_from(distance / ty.bytes()).ok().filter(|_| distance % ty.bytes() == 0)
         };
         let columns: Vec<u8> = fields.iter().map(column).collect::<Option<_>>()?;
-        let (count, width) = (columns.iter().max()?.checked_add(1)?, lanes.min((self.kernel.request.target.vector_bytes() / ty.bytes()) as u8));
+        let (count, width) = (
+            columns.iter().max()?.checked_add(1)?,
+            lanes.min((self.kernel.request.target.vector_bytes() / ty.bytes()) as u8),
+        );
         if count < 2 || !count.is_power_of_two() || count > width || access.volatile {
             return None;
         }
@@ -304,9 +341,13 @@ impl Emitter<'_> {
             };
             let rows: Vec<Value> = (0..lanes).map(row).collect();
             this.temporaries_end = temporaries;
-            let sources: Vec<Value> = rows.chunks((width / count).into()).map(|rows| concatenate(&mut this.out, rows)).collect();
-            let pick = |column: u8, lane: u8| Some((usize::from(lane / (width / count)), lane % (width / count) * count + column));
-            let picks: Vec<Pick> = columns.iter().flat_map(|&column| (0..lanes).map(move |lane| pick(column, lane))).collect();
+            let sources: Vec<Value> =
+                rows.chunks((width / count).into()).map(|rows| concatenate(&mut this.out, rows)).collect();
+            let pick = |column: u8, lane: u8| {
+                Some((usize::from(lane / (width / count)), lane % (width / count) * count + column))
+            };
+            let picks: Vec<Pick> =
+                columns.iter().flat_map(|&column| (0..lanes).map(move |lane| pick(column, lane))).collect();
             this.sorted(&sources, &picks).into_iter().map(Shape::Vector).collect()
         };
         let undefined = self.out.undef(ty);

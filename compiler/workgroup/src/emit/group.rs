@@ -60,7 +60,13 @@ impl Emitter<'_> {
     }
 
     /// Loops over the innermost `levels` dimensions. Gives the segment's exports.
-    pub(super) fn sweep(&mut self, segment: &Segment, mut sweep: Sweep, levels: usize, ballot_box: Option<Value>) -> Vec<Value> {
+    pub(super) fn sweep(
+        &mut self,
+        segment: &Segment,
+        mut sweep: Sweep,
+        levels: usize,
+        ballot_box: Option<Value>,
+    ) -> Vec<Value> {
         let Some(level) = levels.checked_sub(1) else {
             return self.scoped(|this| this.run_tile(segment, sweep, ballot_box));
         };
@@ -79,8 +85,12 @@ impl Emitter<'_> {
         let saves = if self.layout.saved.is_empty() { Objects::NONE } else { Objects::of(Emitter::SAVED) };
         let counter = self.out.open_loop(vec![from], self.written(segment.statements) | saves)[0];
         let (start, end) = (self.out.facts(from), self.out.facts(to));
-        let last = if start.min == start.max { start.min + (end.max - 1 - start.min) / step * step } else { end.max - 1 };
-        self.out.promise(counter, Facts::between(start.min, last).with_zeros(step.trailing_zeros().min(start.zeros.into())));
+        let last =
+            if start.min == start.max { start.min + (end.max - 1 - start.min) / step * step } else { end.max - 1 };
+        self.out.promise(
+            counter,
+            Facts::between(start.min, last).with_zeros(step.trailing_zeros().min(start.zeros.into())),
+        );
         sweep.from[axis] = counter;
         let exports = self.sweep(segment, sweep, level, ballot_box);
         let next = self.out.binary_with(Binary::Add, counter, step);
@@ -103,14 +113,16 @@ impl Emitter<'_> {
         }
         for statement in segment.statements {
             self.statement(statement);
-            for &value in statement.results().iter().filter(|it| self.layout.saved.contains_key(it)).collect::<Vec<_>>() {
+            for &value in statement.results().iter().filter(|it| self.layout.saved.contains_key(it)).collect::<Vec<_>>()
+            {
                 let table = self.table(&[value], &[value]);
                 self.save(value, &table);
             }
         }
         if let (Some((_, operand)), Some(address)) = (segment.vote, ballot_box) {
             for part in self.active.parts.clone() {
-                let (votes, earlier) = (self.vector_of(operand, part), self.out.load(Type::I32, address, None, Emitter::TEMPORARY));
+                let (votes, earlier) =
+                    (self.vector_of(operand, part), self.out.load(Type::I32, address, None, Emitter::TEMPORARY));
                 let votes = self.out.binary(Binary::And, votes, self.active.masks[part]);
                 let bits = self.bits(votes);
                 let all = self.out.binary(Binary::Or, earlier, bits);
@@ -118,7 +130,8 @@ impl Emitter<'_> {
             }
         }
         // A copy may overwrite what another one reads.
-        let tables: Vec<Vec<Shape>> = segment.copies.iter().map(|&(bound, source)| self.table(&[bound], &[source])).collect();
+        let tables: Vec<Vec<Shape>> =
+            segment.copies.iter().map(|&(bound, source)| self.table(&[bound], &[source])).collect();
         segment.copies.iter().zip(tables).for_each(|(&(bound, _), table)| self.save(bound, &table));
         segment.exports.iter().map(|&value| self.scalar_of(value, 0)).collect()
     }
@@ -141,7 +154,8 @@ impl Emitter<'_> {
         }
         let (mut address, mut stride) = (self.out.offset(self.scratch, start as i64), vector_stride as i64);
         for axis in self.plan.order {
-            let bytes = self.out.binary_with(Binary::Mul, self.tile.origin[axis], stride / i64::from(self.plan.lanes[axis]));
+            let bytes =
+                self.out.binary_with(Binary::Mul, self.tile.origin[axis], stride / i64::from(self.plan.lanes[axis]));
             let bytes = self.out.binary_with(Binary::Add, bytes, self.part_coordinate(axis, part) * stride);
             address = self.out.ptr_add(address, bytes);
             stride *= self.plan.vectors(self.kernel)[axis] as i64;
@@ -189,7 +203,11 @@ impl Emitter<'_> {
             this.table(&bound, &sources)
         };
         let condition = self.scalar_of(branch.condition, 0);
-        let table = self.fork(condition, |it| arm(it, &arms[0], &branch.then.yields), |it| arm(it, &arms[1], &branch.otherwise.yields));
+        let table = self.fork(
+            condition,
+            |it| arm(it, &arms[0], &branch.then.yields),
+            |it| arm(it, &arms[1], &branch.otherwise.yields),
+        );
         self.define_table(&self.uniform(&branch.results, &branch.results).0, &table);
     }
 
@@ -225,6 +243,7 @@ impl Emitter<'_> {
 
 /// One coordinate of the `number`th element of a box.
 fn coordinate(shape: [u8; 3], order: [usize; 3], axis: usize, number: usize) -> i64 {
-    let inner: usize = order.iter().take_while(|&&other| other != axis).map(|&other| usize::from(shape[other])).product();
+    let inner: usize =
+        order.iter().take_while(|&&other| other != axis).map(|&other| usize::from(shape[other])).product();
     (number / inner % usize::from(shape[axis])) as i64
 }

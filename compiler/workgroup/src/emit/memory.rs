@@ -29,7 +29,8 @@ impl Emitter<'_> {
             }
             // Parts that read the same place read it once.
             let own = &mut fields[start..];
-            if own.iter().all(|field| field.place == own[0].place) && own.iter().any(|field| field.mask != own[0].mask) {
+            if own.iter().all(|field| field.place == own[0].place) && own.iter().any(|field| field.mask != own[0].mask)
+            {
                 let mask = self.union_mask();
                 own.iter_mut().for_each(|field| field.mask = mask);
             }
@@ -39,7 +40,8 @@ impl Emitter<'_> {
         }
         self.load_fields(&mut fields, access, self.kernel.address(pointer).root);
         for (&member, fields) in members.iter().zip(fields.chunks(parts.len())) {
-            let shapes: Vec<Shape> = fields.iter().filter_map(|field| field.value).map(|it| self.shape_of(it)).collect();
+            let shapes: Vec<Shape> =
+                fields.iter().filter_map(|field| field.value).map(|it| self.shape_of(it)).collect();
             self.define(member, &shapes);
         }
     }
@@ -63,7 +65,8 @@ impl Emitter<'_> {
         for &member in members {
             let Op::Store { address: pointer, value, .. } = self.source.op(member) else { continue };
             for &part in &parts {
-                let (place, shape, mask) = (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
+                let (place, shape, mask) =
+                    (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
                 let ty = self.source.ty(value);
                 if place.spread == Spread::Fixed(Pattern::FLAT) {
                     self.store_one(place, shape, mask, Access { streaming: false, ..access });
@@ -86,7 +89,8 @@ impl Emitter<'_> {
         let Spread::Fixed(pattern) = place.spread else { return false };
         let (bytes, lanes) = (i64::from(ty.bytes()), usize::from(self.tile.lanes));
         let is_aligned = place.base != self.scratch || place.displacement % (bytes * lanes as i64) == 0;
-        pattern == Pattern::FLAT || is_aligned && self.patterns[pattern][..lanes].iter().zip(0..).all(|(&it, lane)| it == lane * bytes)
+        pattern == Pattern::FLAT
+            || is_aligned && self.patterns[pattern][..lanes].iter().zip(0..).all(|(&it, lane)| it == lane * bytes)
     }
 
     fn plain_load(&mut self, field: Field, access: Access) -> Value {
@@ -113,10 +117,21 @@ impl Emitter<'_> {
         });
     }
 
-    pub(super) fn store_vector(&mut self, base: Value, displacement: i64, mut value: Value, mask: Value, access: Access) {
+    pub(super) fn store_vector(
+        &mut self,
+        base: Value,
+        displacement: i64,
+        mut value: Value,
+        mask: Value,
+        access: Access,
+    ) {
         let (address, ty) = (self.out.offset(base, displacement), self.out.ty(value));
         let (plain, is_full) = (Access { streaming: false, ..access }, self.out.truth(mask) == Some(true));
-        if base == self.scratch && !is_full && displacement % i64::from(ty.bytes()) == 0 && self.is_own(displacement, ty) {
+        if base == self.scratch
+            && !is_full
+            && displacement % i64::from(ty.bytes()) == 0
+            && self.is_own(displacement, ty)
+        {
             let old = self.out.load(ty, address, None, plain);
             value = self.blend(mask, value, old);
             self.out.store(address, value, None, plain);

@@ -17,7 +17,9 @@ mod serial;
 mod shape;
 mod tasks;
 
-use cranecl_ir::{Access, Binary, Callee, Cast, Compare, Definition, Function, Op, Query, Scalar, Space, Statement, Type, Value};
+use cranecl_ir::{
+    Access, Binary, Callee, Cast, Compare, Definition, Function, Op, Query, Scalar, Space, Statement, Type, Value,
+};
 use cranecl_opt::{Builder, Level, prune};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -67,7 +69,8 @@ pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Fun
     }
     let mut function = emitter.out.finish().0;
     prune(&mut function);
-    let uses_scratch = emitter.scratch_bytes > emitter.layout.private_start + block::LOCAL_ALIGN || emitter.layout.private_start > 0;
+    let uses_scratch =
+        emitter.scratch_bytes > emitter.layout.private_start + block::LOCAL_ALIGN || emitter.layout.private_start > 0;
     Ok((function, tasks, if uses_scratch { emitter.scratch_bytes } else { 0 }))
 }
 
@@ -243,12 +246,16 @@ impl Emitter<'_> {
     fn supply(&mut self, value: Value) {
         let ty = self.source.ty(value);
         let scalar = match self.source.op(value) {
-            Op::Query(Query::LocalId(axis)) => return self.define_each(value, |this, part| this.local_id(axis.into(), part)),
+            Op::Query(Query::LocalId(axis)) => {
+                return self.define_each(value, |this, part| this.local_id(axis.into(), part));
+            }
             Op::Slot(slot) => return self.define_each(value, |this, part| this.slot(slot, part)),
             Op::Query(query) => self.query(query, ty),
             Op::Address(symbol) => match self.kernel.request.names.resolve(&self.source.symbols[symbol]) {
                 Some(Definition::Local { .. }) => self.out.offset(self.scratch, self.layout.locals[symbol] as i64),
-                Some(Definition::Variable { address, .. } | Definition::Native(address)) => self.out.constant(ty, address),
+                Some(Definition::Variable { address, .. } | Definition::Native(address)) => {
+                    self.out.constant(ty, address)
+                }
                 Some(Definition::Constant(bytes)) => self.out.constant(ty, bytes.as_ptr().expose_provenance() as u64),
                 Some(Definition::Function(_)) | None => self.out.constant(ty, 0),
             },
@@ -276,7 +283,9 @@ impl Emitter<'_> {
                 let bytes = self.word(block::LOCAL_ARGUMENT_BYTES, Type::I64);
                 self.out.unary(cranecl_ir::Unary::Neg, bytes)
             }
-            Query::SpaceStart(_) | Query::SpaceEnd(Space::Local) => self.out.int(Type::I64, self.layout.private_start as i64),
+            Query::SpaceStart(_) | Query::SpaceEnd(Space::Local) => {
+                self.out.int(Type::I64, self.layout.private_start as i64)
+            }
             Query::SpaceEnd(_) => self.out.int(Type::I64, self.layout.private_end as i64),
             _ => {
                 let word = self.word(word_of(query).expect("specialising leaves no other query"), Type::I64);
@@ -304,7 +313,8 @@ impl Emitter<'_> {
     }
 
     fn define_each(&mut self, value: Value, mut shape: impl FnMut(&mut Self, usize) -> Shape) {
-        let shapes: SmallVec<[Shape; MAX_PARTS]> = self.active.parts.clone().into_iter().map(|it| shape(self, it)).collect();
+        let shapes: SmallVec<[Shape; MAX_PARTS]> =
+            self.active.parts.clone().into_iter().map(|it| shape(self, it)).collect();
         self.define(value, &shapes);
     }
 
@@ -358,7 +368,8 @@ impl Emitter<'_> {
 
     /// The lanes that are on in any active part.
     fn union_mask(&mut self) -> Value {
-        let masks: SmallVec<[Value; MAX_PARTS]> = self.active.parts.iter().map(|&part| self.active.masks[part]).collect();
+        let masks: SmallVec<[Value; MAX_PARTS]> =
+            self.active.parts.iter().map(|&part| self.active.masks[part]).collect();
         masks.into_iter().reduce(|a, b| self.out.binary(Binary::Or, a, b)).expect("a part is active")
     }
 
@@ -379,7 +390,11 @@ impl Emitter<'_> {
 
     /// Whether a lane is on in a mask, which is one part's or their union.
     fn is_occupied(&mut self, mask: Value) -> Value {
-        if self.active.is_occupied && mask == self.union_mask() { self.out.constant(Type::BOOL, 1) } else { self.any(mask) }
+        if self.active.is_occupied && mask == self.union_mask() {
+            self.out.constant(Type::BOOL, 1)
+        } else {
+            self.any(mask)
+        }
     }
 
     /// Scratch memory for the length of one statement.
@@ -398,7 +413,9 @@ impl Emitter<'_> {
                 Op::Store { address, access, .. } if !access.volatile => {
                     written |= cranecl_opt::Objects::of(self.kernel.objects.access(address, false));
                 }
-                Op::Atomic { address, .. } | Op::CompareExchange { address, .. } if self.kernel.objects.is_in_scratch(address) => {
+                Op::Atomic { address, .. } | Op::CompareExchange { address, .. }
+                    if self.kernel.objects.is_in_scratch(address) =>
+                {
                     written |= cranecl_opt::Objects::of(self.kernel.objects.access(address, false));
                 }
                 Op::Barrier | Op::Vote(_) | Op::SubGroupBarrier => {}

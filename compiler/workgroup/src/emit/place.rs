@@ -53,7 +53,8 @@ impl Emitter<'_> {
         let (root, mut sum) = (self.shape(address.root, part), self.sum(pointer, part));
         let (mut base, root_offset) = match root {
             Shape::Affine(root) => {
-                sum.pattern = std::array::from_fn(|lane| sum.pattern[lane].wrapping_add(self.patterns[root.pattern][lane]));
+                sum.pattern =
+                    std::array::from_fn(|lane| sum.pattern[lane].wrapping_add(self.patterns[root.pattern][lane]));
                 (root.base, root.offset)
             }
             Shape::Vector(_) => (self.out.constant(Type::PTR, 0), 0),
@@ -88,7 +89,8 @@ impl Emitter<'_> {
 
     fn sum(&mut self, pointer: Value, part: usize) -> Sum {
         let address = self.kernel.address(pointer);
-        let is_interleaved = matches!(self.source.op(address.root), Op::Slot(slot) if self.layout.slots[slot].is_interleaved);
+        let is_interleaved =
+            matches!(self.source.op(address.root), Op::Slot(slot) if self.layout.slots[slot].is_interleaved);
         let stretch = if is_interleaved { self.plan.lane_count().into() } else { 1 };
         let mut sum = Sum {
             scalars: Terms::new(),
@@ -99,7 +101,8 @@ impl Emitter<'_> {
             vector_reach: 0,
         };
         for &(term, factor) in &address.sum.terms {
-            let (shape, facts, factor) = (self.shape(term, part), self.kernel.facts(term), factor.wrapping_mul(stretch));
+            let (shape, facts, factor) =
+                (self.shape(term, part), self.kernel.facts(term), factor.wrapping_mul(stretch));
             let bits = self.source.ty(term).lane_bits();
             let affine = match shape {
                 Shape::Affine(affine) if bits == 64 => Some(affine),
@@ -113,13 +116,15 @@ impl Emitter<'_> {
             };
             let Some(affine) = affine.map(|affine| self.without_constant_base(affine)) else {
                 sum.vectors.push((self.vector(shape), factor));
-                sum.vector_reach = sum.vector_reach.saturating_add(facts.magnitude().saturating_mul(factor.unsigned_abs()));
+                sum.vector_reach =
+                    sum.vector_reach.saturating_add(facts.magnitude().saturating_mul(factor.unsigned_abs()));
                 continue;
             };
             sum.scalars.extend((!self.out.is_constant(affine.base)).then_some((affine.base, factor)));
             sum.constant = sum.constant.wrapping_add(affine.offset.wrapping_mul(factor));
             let pattern = &self.patterns[affine.pattern];
-            sum.pattern = std::array::from_fn(|lane| sum.pattern[lane].wrapping_add(pattern[lane].wrapping_mul(factor)));
+            sum.pattern =
+                std::array::from_fn(|lane| sum.pattern[lane].wrapping_add(pattern[lane].wrapping_mul(factor)));
         }
         sum
     }
@@ -198,10 +203,14 @@ impl Emitter<'_> {
         }
         let request = self.kernel.request;
         let is_local = |index: &usize| request.survey.roles[*index] == crate::survey::Role::Local;
-        let known_starts = (0..request.survey.roles.len()).filter(is_local).filter_map(|it| request.word(crate::block::PARAMETERS + it));
+        let known_starts = (0..request.survey.roles.len())
+            .filter(is_local)
+            .filter_map(|it| request.word(crate::block::PARAMETERS + it));
         let start = known_starts.map(|word| word as i64).min().unwrap_or(0);
         let displacement = i128::from(place.displacement);
-        base == self.scratch && min + displacement >= start.into() && max + displacement <= self.layout.private_end.into()
+        base == self.scratch
+            && min + displacement >= start.into()
+            && max + displacement <= self.layout.private_end.into()
     }
 
     /// Where a work-item's slot starts.

@@ -23,7 +23,9 @@ impl Emitter<'_> {
                 varying.extend((!shape.is_scalar()).then(|| (input, this.spill(shape))));
             }
             let results = statement.results().iter().filter(|&&result| this.kernel.is_live(result));
-            let room = |&result: &Value| (result, this.temporary(saved_type(this.source.ty(result)).bytes() * u32::from(lanes)));
+            let room = |&result: &Value| {
+                (result, this.temporary(saved_type(this.source.ty(result)).bytes() * u32::from(lanes)))
+            };
             let outputs: Vec<(Value, Value)> = results.copied().collect::<Vec<_>>().iter().map(room).collect();
             this.for_each_lane(this.active.masks[part], statements, |this, lane| {
                 (this.tile.lanes, this.tile.lane_axes) = (1, Axes::NONE);

@@ -15,12 +15,17 @@ impl Emitter<'_> {
 
     pub(super) fn tasks(&mut self, first: Value, end: Value) -> Tasks {
         let is_merged = self.kernel.group.is_merged;
-        let tasks = if is_merged { self.rows() } else { Tasks { extent: block::GROUPS, size: [1; 3], order: [0, 1, 2] } };
+        let tasks =
+            if is_merged { self.rows() } else { Tasks { extent: block::GROUPS, size: [1; 3], order: [0, 1, 2] } };
         let extent = [0, 1, 2].map(|axis| self.word(tasks.extent + axis, Type::I64));
         let written = self.written(&self.source.body) | Objects::of(Emitter::SAVED);
         let task = self.out.open_loop(vec![first], written)[0];
         let coordinates = self.coordinates(task, tasks, extent);
-        if is_merged { self.run_row(coordinates, extent, tasks) } else { self.run_group(coordinates) }
+        if is_merged {
+            self.run_row(coordinates, extent, tasks)
+        } else {
+            self.run_group(coordinates)
+        }
         let next = self.out.binary_with(Binary::Add, task, 1);
         let repeat = self.out.compare(Compare::ULt, next, end);
         self.out.finish_loop(repeat, vec![next], &[], Unroll::Unwanted);
@@ -32,7 +37,8 @@ impl Emitter<'_> {
     }
 
     fn rows(&self) -> Tasks {
-        let (mut tasks, axis) = (Tasks { extent: block::GLOBAL_SIZE, size: self.tile_size(), order: self.plan.order }, self.plan.order[0]);
+        let (mut tasks, axis) =
+            (Tasks { extent: block::GLOBAL_SIZE, size: self.tile_size(), order: self.plan.order }, self.plan.order[0]);
         let request = self.kernel.request;
         while (tasks.size.iter().product::<u64>() as f32 * self.plan.item_cycles) < Emitter::TASK_CYCLES
             && (tasks.count(request.sample) >= 16 * request.threads || self.plan.is_bounded)
@@ -57,7 +63,8 @@ impl Emitter<'_> {
         let (mut rest, mut coordinates) = (task, [task; 3]);
         for (level, axis) in tasks.order.into_iter().enumerate() {
             let is_last = tasks.order[level + 1..].iter().all(|&outer| self.out.as_int(counts[outer]) == Some(1));
-            let outer = if is_last { self.out.int(Type::I64, 0) } else { self.out.binary(Binary::UDiv, rest, counts[axis]) };
+            let outer =
+                if is_last { self.out.int(Type::I64, 0) } else { self.out.binary(Binary::UDiv, rest, counts[axis]) };
             let whole = self.out.binary(Binary::Mul, outer, counts[axis]);
             let own = self.out.binary(Binary::Sub, rest, whole);
             let count = self.out.facts(counts[axis]);
@@ -106,7 +113,10 @@ impl Emitter<'_> {
             }
             terms.sort_by_key(|&term| self.out.depth(term));
             let least = self.out.int(Type::I64, -constant);
-            let sum = terms.into_iter().reduce(|a, b| self.out.binary(Binary::Add, a, b)).unwrap_or(self.out.int(Type::I64, 0));
+            let sum = terms
+                .into_iter()
+                .reduce(|a, b| self.out.binary(Binary::Add, a, b))
+                .unwrap_or(self.out.int(Type::I64, 0));
             let holds = self.out.compare(Compare::SLe, least, sum);
             all = self.out.binary(Binary::And, all, holds);
         }
@@ -117,14 +127,26 @@ impl Emitter<'_> {
     fn run_row(&mut self, origin: [Value; 3], extent: [Value; 3], tasks: Tasks) {
         let (axis, size, lanes) = (self.plan.order[0], self.tile_size(), self.plan.lanes.map(u64::from));
         let known = self.kernel.group.extent;
-        let divides = |size: [u64; 3]| [0, 1, 2].map(|axis| size[axis] == 1 || known[axis].is_some_and(|it| it.is_multiple_of(size[axis])));
+        let divides = |size: [u64; 3]| {
+            [0, 1, 2].map(|axis| size[axis] == 1 || known[axis].is_some_and(|it| it.is_multiple_of(size[axis])))
+        };
         let end = [0, 1, 2].map(|axis| {
             let end = self.out.binary_with(Binary::Add, origin[axis], tasks.size[axis] as i64);
             if divides(tasks.size)[axis] { end } else { self.out.binary(Binary::UMin, end, extent[axis]) }
         });
-        let whole = Sweep { from: origin, to: end, parts: self.plan.parts[0], is_single: [true; 3], is_ragged: [false; 3], unrolls: false };
+        let whole = Sweep {
+            from: origin,
+            to: end,
+            parts: self.plan.parts[0],
+            is_single: [true; 3],
+            is_ragged: [false; 3],
+            unrolls: false,
+        };
         let segment = &self.stages.segments[0];
-        let along_row = |sweep: Sweep| Sweep { is_single: [0, 1, 2].map(|it| it != axis || tasks.size[axis] == size[axis]), ..sweep };
+        let along_row = |sweep: Sweep| Sweep {
+            is_single: [0, 1, 2].map(|it| it != axis || tasks.size[axis] == size[axis]),
+            ..sweep
+        };
         if divides(size) == [true; 3] && self.plan.interior.edges.is_empty() {
             self.sweep(segment, along_row(whole), 3, None);
             return;
@@ -133,7 +155,8 @@ impl Emitter<'_> {
             return;
         }
         // In a loop, lone vectors would wait on their own results.
-        let keeps_parts = self.plan.lane_count() > 1 && contains(segment.statements, &|it| matches!(it, Statement::Loop(_)));
+        let keeps_parts =
+            self.plan.lane_count() > 1 && contains(segment.statements, &|it| matches!(it, Statement::Loop(_)));
         let parts = [0, 1, 2].map(|it| if it != axis && keeps_parts { whole.parts[it] } else { 1 });
         let narrow = [0, 1, 2].map(|it| lanes[it] * u64::from(parts[it]));
         let is_single = [0, 1, 2].map(|it| it == axis || narrow[it] == size[it]);
@@ -142,7 +165,11 @@ impl Emitter<'_> {
         let last = facts_of_word(self.kernel.request, block::GLOBAL_SIZE + axis);
         let open = |this: &mut Self, start: Value, room: u64| {
             let counter = this.out.open_loop(vec![start], this.written(segment.statements))[0];
-            let range = if last.is_natural() { Facts::between(0, (last.max - room as i64).max(0)) } else { Facts::any(Type::I64) };
+            let range = if last.is_natural() {
+                Facts::between(0, (last.max - room as i64).max(0))
+            } else {
+                Facts::any(Type::I64)
+            };
             this.out.promise(counter, range.with_zeros(lanes[axis].trailing_zeros()));
             counter
         };

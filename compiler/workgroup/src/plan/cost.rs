@@ -48,7 +48,12 @@ pub(super) fn trips(kernel: &Kernel, cycle: &Loop) -> Option<f32> {
 }
 
 /// Visits the live instructions, each with how often it is likely to run.
-pub(super) fn visit_weighted<'a>(kernel: &Kernel, statements: &'a [Statement], weight: f32, visit: &mut impl FnMut(&'a Statement, f32)) {
+pub(super) fn visit_weighted<'a>(
+    kernel: &Kernel,
+    statements: &'a [Statement],
+    weight: f32,
+    visit: &mut impl FnMut(&'a Statement, f32),
+) {
     for statement in statements {
         match statement {
             Statement::Instruction(value) if !kernel.is_live(*value) => continue,
@@ -95,13 +100,25 @@ impl Costs<'_> {
             let data = if let Op::Store { value, .. } = function.op(value) { value } else { value };
             let is_index = function.ty(data).is_int() && self.kernel.facts(data).magnitude() < 1 << 40;
             if !self.kernel.variation.is_uniform(value) && !function.ty(data).is_bool() {
-                balance += if function.ty(data).bytes() < 8 { -0.5 * weight } else if is_index { 0.0 } else { weight };
+                balance += if function.ty(data).bytes() < 8 {
+                    -0.5 * weight
+                } else if is_index {
+                    0.0
+                } else {
+                    weight
+                };
             }
         });
         if balance > 0.0 { 8 } else { 4 }
     }
 
-    fn visit_costs(&self, statements: &[Statement], lanes: [u8; 3], axis: usize, mut visit: impl FnMut(&Statement, f32)) {
+    fn visit_costs(
+        &self,
+        statements: &[Statement],
+        lanes: [u8; 3],
+        axis: usize,
+        mut visit: impl FnMut(&Statement, f32),
+    ) {
         let (kernel, function) = (self.kernel, &self.kernel.function);
         let (count, axes) = (f32::from(lanes.iter().product::<u8>()), Axes::of(lanes));
         let mut strides = Strides { costs: self, axis, known: FxHashMap::default() };
@@ -114,13 +131,41 @@ impl Costs<'_> {
                     }
                     (op @ (Op::Load { .. } | Op::Store { .. }), true) => strides.access_cycles(*value, op, count),
                     (Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem, ..), is_vector) => {
-                        if is_vector { 16.0 } else { 5.0 }
+                        if is_vector {
+                            16.0
+                        } else {
+                            5.0
+                        }
                     }
-                    (Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _), is_vector) => if is_vector { 6.0 } else { 3.0 },
-                    (_, is_vector) => if is_vector { 0.5 } else { 0.3 },
+                    (Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _), is_vector) => {
+                        if is_vector {
+                            6.0
+                        } else {
+                            3.0
+                        }
+                    }
+                    (_, is_vector) => {
+                        if is_vector {
+                            0.5
+                        } else {
+                            0.3
+                        }
+                    }
                 },
-                Statement::If(branch) => if kernel.variation.is_uniform(branch.condition) { 0.5 } else { 2.0 },
-                Statement::Loop(cycle) => if kernel.variation.is_uniform(cycle.repeat) { 1.0 } else { 12.0 },
+                Statement::If(branch) => {
+                    if kernel.variation.is_uniform(branch.condition) {
+                        0.5
+                    } else {
+                        2.0
+                    }
+                }
+                Statement::Loop(cycle) => {
+                    if kernel.variation.is_uniform(cycle.repeat) {
+                        1.0
+                    } else {
+                        12.0
+                    }
+                }
                 Statement::Call(_) => 100.0 * count,
             };
             visit(statement, cost * weight);
@@ -139,7 +184,9 @@ impl Strides<'_> {
     fn note_counters(&mut self, statement: &Statement) {
         let (Statement::Loop(cycle), kernel) = (statement, self.costs.kernel) else { return };
         for (index, &carried) in cycle.carried.iter().enumerate() {
-            if step_of(&kernel.function, cycle, index).is_some_and(|it| !kernel.variation.along(it, Axes::only(self.axis))) {
+            if step_of(&kernel.function, cycle, index)
+                .is_some_and(|it| !kernel.variation.along(it, Axes::only(self.axis)))
+            {
                 let stride = self.of(cycle.initial[index]);
                 self.known.insert(carried, stride);
             }
@@ -162,7 +209,9 @@ impl Strides<'_> {
         match stride {
             Stride::Constant(0) => 1.5,
             Stride::Constant(stride) if stride == bytes => 1.0,
-            Stride::Constant(stride) => (1.0 + 1.5 * (stride.unsigned_abs() as f32 / bytes as f32).min(lanes) / family).min(apart),
+            Stride::Constant(stride) => {
+                (1.0 + 1.5 * (stride.unsigned_abs() as f32 / bytes as f32).min(lanes) / family).min(apart)
+            }
             Stride::Pattern => 3.0,
             Stride::Irregular => apart / family.min(2.0),
         }

@@ -110,7 +110,9 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     let width = u64::from(request.target.vector_bytes() / costs.usual_lane_bytes());
     for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]] {
         // A size that is not known may be larger next time.
-        let room = |axis: usize| if costs.kernel.group.extent[axis].is_none() && axis == order[0] { width } else { extent[axis] };
+        let room = |axis: usize| {
+            if costs.kernel.group.extent[axis].is_none() && axis == order[0] { width } else { extent[axis] }
+        };
         let (mut lanes, mut left) = ([1; 3], width);
         for axis in order {
             lanes[axis] = room(axis).min(left).next_power_of_two() as u8;
@@ -138,16 +140,31 @@ fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
     }
     let is_scalar = plan.lane_count() == 1;
     let candidates = plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1).map(|axis| {
-        let demand = pressure::of(kernel, segment.statements, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
+        let demand =
+            pressure::of(kernel, segment.statements, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
         let shared = costs.shared_fraction(segment.statements, plan.lanes, plan.order[0], axis);
-        let useful = if is_scalar { 1 } else if shared > 0.2 { 8 } else if demand.is_in_loop { 4 } else { 2 };
+        let useful = if is_scalar {
+            1
+        } else if shared > 0.2 {
+            8
+        } else if demand.is_in_loop {
+            4
+        } else {
+            2
+        };
         let registers = kernel.request.target.vector_registers().saturating_sub(demand.shared + 3);
         let mut wanted = [1; 3];
         wanted[axis] = (registers / demand.each.max(1)).clamp(1, useful) as u8;
         let parts = fitted(kernel, plan, wanted, budget);
         let count = f32::from(parts[axis]);
         // Neighbours in the other dimensions are the likeliest to leave a loop together.
-        let bias = if axis == plan.order[0] { 0.0 } else if demand.diverges { -0.01 } else { 0.05 };
+        let bias = if axis == plan.order[0] {
+            0.0
+        } else if demand.diverges {
+            -0.01
+        } else {
+            0.05
+        };
         (parts, (1.0 - shared + shared / count) * (1.0 + 0.5 / count) + bias)
     });
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([1; 3], |best| best.0)
@@ -182,7 +199,8 @@ fn is_bounded(kernel: &Kernel) -> bool {
 fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
     let tuning = kernel.request.tuning;
     let mut found = Vec::new();
-    let rivals = layouts.iter().filter(|it| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles);
+    let rivals =
+        layouts.iter().filter(|it| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles);
     found.extend(rivals.map(|layout| Tuning { lanes: layout.choice(), parts: None, ..tuning }));
     let items: u64 = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product();
     if items >= 1 << 18 && plan.lane_count() > 1 {

@@ -31,7 +31,8 @@ pub(super) fn of(kernel: &Kernel, statements: &[Statement], lanes: Axes, parts: 
     let body = busiest.map_or(statements, |cycle| &cycle.body);
     let (mut spans, mut now) = (FxHashMap::<Value, (usize, usize)>::default(), 0);
     spans.extend(busiest.iter().flat_map(|cycle| &cycle.carried).map(|&value| (value, (0, 0))));
-    let use_at = |spans: &mut FxHashMap<Value, (usize, usize)>, value, now| _ = spans.get_mut(&value).map(|it| it.1 = now);
+    let use_at =
+        |spans: &mut FxHashMap<Value, (usize, usize)>, value, now| _ = spans.get_mut(&value).map(|it| it.1 = now);
     visit_weighted(kernel, body, 1.0, &mut |statement, _| {
         now += 1;
         kernel.visit_uses(statement, |value| use_at(&mut spans, value, now));

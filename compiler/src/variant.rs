@@ -1,0 +1,182 @@
+//! One compiled form of a kernel, and how it has performed.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+use cranecl_backend::Code;
+use cranecl_ir::{Resolver, Target};
+use cranecl_workgroup::{Draft, Request, Survey, Tasks, Tuning, draft};
+
+use crate::block::Block;
+use crate::{Compilation, Policy, guarded};
+
+/// What all variants of a program's kernels are compiled with.
+pub(crate) struct Toolchain {
+    pub names: Arc<dyn Resolver + Send + Sync>,
+    pub target: Target,
+    pub optimises: bool,
+    pub policy: Policy,
+}
+
+/// What a variant is to be compiled for.
+pub(crate) struct Order {
+    /// For each word of the block: whether the code may rely on it.
+    pub known: Vec<bool>,
+    pub tuning: Tuning,
+    /// Another tuning to take if the launch looks like taking longer than this.
+    pub unless_longer: Option<(Duration, Tuning)>,
+    pub number: u32,
+}
+
+pub(crate) struct Variant {
+    code: Code,
+    /// The code has the addresses of the program's variables in it.
+    _names: Arc<dyn Resolver + Send + Sync>,
+    pub tasks: Tasks,
+    pub scratch_bytes: u64,
+    pub is_bounded: bool,
+    pub tuning: Tuning,
+    pub alternatives: Vec<Tuning>,
+    pub compile_time: Duration,
+    /// The bits of an `f32` each. Statistics may lose an update to a race.
+    last_item_nanoseconds: AtomicU32,
+    least_item_nanoseconds: AtomicU32,
+    runs: AtomicU32,
+    spent: AtomicU64,
+    /// The time spent on each of some signatures, by their hashes.
+    heat: [(AtomicU64, AtomicU64); Variant::SIGNATURES],
+}
+
+impl Variant {
+    const SIGNATURES: usize = 64;
+    const CYCLE_NANOSECONDS: f32 = 0.3;
+    /// A program that launches often can afford some compiling, however short the launches.
+    const LAUNCH_CREDIT: u64 = 20_000;
+
+    /// The error is a line for the build log.
+    pub fn compile(
+        tools: &Toolchain,
+        survey: &Survey,
+        block: &Block,
+        threads: u64,
+        order: &Order,
+    ) -> Result<Variant, String> {
+        let (names, target, known) = (&*tools.names as &dyn Resolver, tools.target, &order.known[..]);
+        let request = Request { survey, names, target, sample: block.words(), known, threads, tuning: order.tuning };
+        let started = Instant::now();
+        let finish = |request: &Request, draft: Draft| Variant::finish(tools, request, &draft, order.number, started);
+        let compile = || {
+            draft(&request, |first| {
+                let nanoseconds =
+                    first.item_cycles() * Variant::CYCLE_NANOSECONDS * block.items() as f32 / threads as f32;
+                match order.unless_longer.filter(|(limit, _)| nanoseconds > limit.as_nanos() as f32) {
+                    Some((_, tuning)) => {
+                        let request = Request { tuning, ..request };
+                        draft(&request, |second| finish(&request, second))
+                    }
+                    None => finish(&request, first),
+                }
+            })
+        };
+        guarded(compile).flatten()
+    }
+
+    fn finish(
+        tools: &Toolchain,
+        request: &Request,
+        draft: &Draft,
+        number: u32,
+        started: Instant,
+    ) -> Result<Variant, String> {
+        let generated = draft.generate()?;
+        if cfg!(debug_assertions) || tools.policy.tier == crate::Tier::Random {
+            cranecl_ir::verify(&generated.function)
+                .map_err(|fault| format!("error: internal compiler error {fault}\n"))?;
+        }
+        let code = cranecl_backend::compile(&generated.function, tools.target)?;
+        let compile_time = started.elapsed();
+        if let Some(observer) = tools.policy.observer {
+            observer(&Compilation { request, draft, function: &generated.function, number, time: compile_time });
+        }
+        Ok(Variant {
+            code,
+            _names: tools.names.clone(),
+            tasks: generated.tasks,
+            scratch_bytes: generated.scratch_bytes,
+            is_bounded: generated.is_bounded,
+            tuning: request.tuning,
+            alternatives: generated.alternatives,
+            compile_time,
+            last_item_nanoseconds: AtomicU32::new((draft.item_cycles() * Variant::CYCLE_NANOSECONDS).to_bits()),
+            least_item_nanoseconds: AtomicU32::new(f32::INFINITY.to_bits()),
+            runs: AtomicU32::new(0),
+            spent: AtomicU64::new(0),
+            heat: [const { (AtomicU64::new(0), AtomicU64::new(0)) }; Variant::SIGNATURES],
+        })
+    }
+
+    /// # Safety
+    /// The block agrees with the words that the code relies on, the tasks are some of its own, and the terms of
+    /// [`Launch::run`](crate::Launch::run) hold.
+    #[inline]
+    pub unsafe fn run(&self, block: &[u64], scratch: *mut u8, tasks: Range<u64>) {
+        type Entry = unsafe extern "C" fn(*const u64, *mut u8, u64, u64);
+        // SAFETY: that is the type of a generated function, and the caller vouches for its arguments.
+        unsafe {
+            std::mem::transmute::<*const u8, Entry>(self.code.entry())(block.as_ptr(), scratch, tasks.start, tasks.end)
+        }
+    }
+
+    #[inline]
+    pub fn record(&self, item_nanoseconds: f32, items: u64, signature: u64) {
+        let add = |total: &AtomicU64, more: u64| total.store(total.load(Relaxed).saturating_add(more), Relaxed);
+        let nanoseconds = (item_nanoseconds * items as f32) as u64;
+        self.last_item_nanoseconds.store(item_nanoseconds.to_bits(), Relaxed);
+        self.least_item_nanoseconds.store(self.least_item_nanoseconds().min(item_nanoseconds).to_bits(), Relaxed);
+        self.runs.store(self.runs().saturating_add(1), Relaxed);
+        add(&self.spent, nanoseconds + Variant::LAUNCH_CREDIT);
+        let (owner, heat) = self.heat_of(signature);
+        if owner.load(Relaxed) != signature {
+            owner.store(signature, Relaxed);
+            heat.store(0, Relaxed);
+        }
+        add(heat, nanoseconds + Variant::LAUNCH_CREDIT);
+    }
+
+    #[inline]
+    fn heat_of(&self, signature: u64) -> &(AtomicU64, AtomicU64) {
+        &self.heat[(signature >> 32) as usize % Variant::SIGNATURES]
+    }
+
+    /// What the next launch will probably take for each work-item.
+    #[inline]
+    pub fn item_nanoseconds(&self) -> f32 {
+        f32::from_bits(self.last_item_nanoseconds.load(Relaxed))
+    }
+
+    #[inline]
+    pub fn least_item_nanoseconds(&self) -> f32 {
+        f32::from_bits(self.least_item_nanoseconds.load(Relaxed))
+    }
+
+    #[inline]
+    pub fn runs(&self) -> u32 {
+        self.runs.load(Relaxed)
+    }
+
+    /// By all threads, in all launches.
+    #[inline]
+    pub fn spent(&self) -> Duration {
+        Duration::from_nanos(self.spent.load(Relaxed))
+    }
+
+    /// In launches with one signature, as far as that is remembered.
+    #[inline]
+    pub fn spent_on(&self, signature: u64) -> Duration {
+        let (owner, heat) = self.heat_of(signature);
+        Duration::from_nanos(if owner.load(Relaxed) == signature { heat.load(Relaxed) } else { 0 })
+    }
+}
