@@ -9,7 +9,7 @@ use crate::{Argument, Launch, NdRange};
 
 /// The words, and after them the bytes of struct arguments.
 #[derive(Clone)]
-pub(crate) struct Block(SmallVec<[u64; 40]>);
+pub(crate) struct Block(SmallVec<[u64; 36]>);
 
 impl Block {
     /// Covers the whole range if its groups are merged, and otherwise its full groups, of which there may be none.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::scheduler::Work;
 use crate::{Failure, KernelRun, Transfer};
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every launch an allocation")]
 pub enum Command {
     /// Only takes its place in the order: a marker, a barrier, and on a CPU also a map or a migration.
     Nothing,
