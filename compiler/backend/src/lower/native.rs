@@ -90,7 +90,7 @@ impl Lowering<'_> {
             let signature =
                 self.builder.import_signature(clif::Signature { params, returns, call_conv: CallConv::Fast });
             self.intrinsics.push(intrinsic);
-            let name = clif::ExternalName::default();
+            let name = clif::ExternalName::testcase("intrinsic");
             self.builder.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false })
         });
         let call = self.builder.ins().call(callee, &arguments);

@@ -32,7 +32,9 @@ fn inner_loop(
     builder.body.push(Statement::Loop(Box::new(cycle)));
     results.into_iter().for_each(|result| builder.store(result, builder.output));
 
-    let listing = cranecl_backend::assembly(&builder.finish(), target).unwrap();
+    let function = builder.finish();
+    assert!(cranecl_backend::cranelift_text(&function, target).unwrap().contains("brif"));
+    let listing = cranecl_backend::assembly(&function, target).unwrap();
     let lines: Vec<Vec<&str>> = listing.lines().map(|line| line.split_whitespace().collect()).collect();
     let last = lines.iter().rposition(|words| words[1].starts_with('j')).unwrap();
     let start = u64::from_str_radix(lines[last].last().unwrap().trim_start_matches("0x"), 16).unwrap();
