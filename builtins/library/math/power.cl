@@ -52,7 +52,7 @@ double __rsqrt_of_normal(double x) { return 1 / ir_sqrt(x); }
 @ lanewise
 float rsqrt(float x) {
     float y = __rsqrt_of_normal(x);
-    if (!(y > 0)) y = 1 / ir_sqrt(x);
+    if (as_uint(y) >= as_uint(INFINITY)) y = 1 / ir_sqrt(x);
     return y;
 }
 

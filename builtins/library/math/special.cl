@@ -21,7 +21,7 @@ $T tgamma($T x) {
     $T2 logarithm = __precise_log(w);
     $T less = logarithm.x - 1, high = a * less;
     $T low = ir_mad(a, ir_mad(lost, inverse, logarithm.y), __fused(a, less, -high));
-    $T factor = ir_sqrt(w) * __gamma_series(inverse - 0.25f), divisor = x;
+    $T factor = ir_sqrt(w) * __gamma_series(inverse - 0.25f), divisor = copysign(a, x);
     if (x < 0) {
         divisor = factor * sinpi(x);
         factor = ir_select(divisor == 0, ($T)NAN, M_PI);
