@@ -11,7 +11,7 @@ use cranecl_tests::{Setting, Workers, generator, serve};
 #[derive(Parser)]
 #[command(about = "Runs kernels on the driver, and compares their results with the right ones")]
 struct Arguments {
-    /// Use only these settings: `scalar`, `sse2`, `avx2`, `avx512`, `opt-disable`, `spirv-O0`, `spirv-O2`
+    /// Use only these settings: `default`, `opt-disable`, `avx2`, `avx2-random` and so on, `spirv-O0`, `spirv-O2`
     #[arg(long, global = true, value_delimiter = ',')]
     only: Vec<String>,
     #[command(subcommand)]

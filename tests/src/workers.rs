@@ -25,15 +25,18 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// Each instruction-set level that the CPU has, and the best one without optimisation.
+    /// The defaults, no optimisation, and each level that the CPU has with its best code and with arbitrary code.
     pub fn all() -> Vec<Setting> {
-        let levels = Isa::ALL.into_iter().filter(|&isa| isa <= Isa::of_host());
-        let levels = levels.map(|isa| Setting {
-            name: isa.name().to_owned(),
-            variables: vec![("CRANECL_ISA", isa.name())],
-            options: "",
-        });
-        levels.chain([Setting { name: "opt-disable".into(), variables: vec![], options: "-cl-opt-disable" }]).collect()
+        let plain = |name: &str, options| Setting { name: name.to_owned(), variables: Vec::new(), options };
+        let mut settings = vec![plain("default", ""), plain("opt-disable", "-cl-opt-disable")];
+        for isa in Isa::ALL.into_iter().filter(|&isa| isa <= Isa::of_host()).map(Isa::name) {
+            settings.extend([(isa.to_owned(), "full"), (format!("{isa}-random"), "random")].map(|(name, tier)| Setting {
+                name,
+                variables: vec![("CRANECL_ISA", isa), ("CRANECL_TIER", tier)],
+                options: "",
+            }));
+        }
+        settings
     }
 
     /// Those that need clang and its SPIR-V translator.
