@@ -173,9 +173,10 @@ impl ImageFormat {
             Unorm8, Unorm16, Snorm8, Snorm16, Signed8, Signed16, Signed32, Unsigned8, Unsigned16, Unsigned32, Half,
             Float,
         ];
-        const TABLE: [(&[ChannelOrder], &[ChannelType]); 6] = [
+        const TABLE: [(&[ChannelOrder], &[ChannelType]); 7] = [
             (&[Rgba, R, Rg, A, Ra], ANY),
             (&[Bgra, Argb, Abgr], BYTES),
+            (&[Bgra, Argb], &[Snorm16]),
             (&[Intensity, Luminance], REAL),
             (&[Depth], &[Unorm16, Float]),
             (&[Srgba, Sbgra], &[Unorm8]),
