@@ -1,5 +1,6 @@
 //! The `cranecl` command. Each subcommand has a file.
 
+mod compile;
 mod doctor;
 mod driver;
 mod example;
@@ -15,6 +16,7 @@ use clap::Parser;
 #[command(name = "cranecl", version)]
 enum Command {
     Run(run::Arguments),
+    Compile(compile::Arguments),
     Example(example::Arguments),
     /// Registers the driver, so that all OpenCL programs see it beside any others.
     Install(install::Arguments),
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
         Command::Install(arguments) => install::install(arguments),
         Command::Uninstall(arguments) => install::uninstall(arguments),
         Command::Doctor => doctor::run(),
+        Command::Compile(arguments) => compile::run(arguments),
         Command::Example(arguments) => example::run(arguments),
     };
     outcome.map_or_else(

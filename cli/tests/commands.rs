@@ -61,3 +61,17 @@ fn installing_and_uninstalling_leave_other_drivers_alone() {
         assert!(run("uninstall", options).1.contains("nothing is installed"));
     }
 }
+
+#[test]
+fn compile_prints_each_stage_or_the_errors() {
+    let home = unpacked();
+    let source = "kernel void scale(global float *v, int n, local int *l) { v[get_global_id(0) * n] *= FACTOR; }";
+    fs::write(home.path().join("k.cl"), source).unwrap();
+    let compile = |arguments: &[&str]| cranecl(home.path(), home.path(), &[&["compile", "k.cl"], arguments].concat());
+    for (stage, expected) in [("source", "scale"), ("cranelift", "fmul"), ("assembly", "mul")] {
+        let (is_ok, output) = compile(&["--options", "-DFACTOR=3", "--argument", "n=1", "--stage", stage]);
+        assert!(is_ok && output.contains(expected), "{output}");
+    }
+    let (is_ok, output) = compile(&[]);
+    assert!(!is_ok && output.contains("FACTOR"), "{output}");
+}

@@ -14,7 +14,7 @@ use crate::{Argument, Launch, LaunchError, NdRange, Policy, guarded};
 pub struct Program {
     kernels: Vec<Kernel>,
     /// Threads race to fill these rather than wait, which a forked child could do for ever.
-    variants: Vec<OnceBox<Result<Variants, String>>>,
+    variants: Vec<OnceBox<Variants>>,
     tools: Toolchain,
 }
 
@@ -50,8 +50,8 @@ impl Program {
     #[inline]
     fn variants(&self, kernel: usize) -> Result<&Variants, LaunchError> {
         let survey = || guarded(|| Survey::new(&self.kernels[kernel], &*self.tools.names, self.tools.target)).flatten();
-        let variants = self.variants[kernel].get_or_init(|| Box::new(survey().map(Variants::new)));
-        variants.as_ref().map_err(|reason| LaunchError(reason.clone()))
+        // A failure is not kept, since it may be for want of memory.
+        self.variants[kernel].get_or_try_init(|| Ok(Box::new(Variants::new(survey().map_err(LaunchError)?))))
     }
 
     pub fn facts(&self, kernel: usize) -> Result<KernelFacts, LaunchError> {

@@ -32,6 +32,12 @@ impl Recording {
         });
         Arc::new(Recording { commands, cost })
     }
+
+    /// Whether so many replays have taken a hundred times as long as making its commands anew would.
+    pub fn has_earned_renewal(&self, replays: u32) -> bool {
+        const MAKING_A_COMMAND: Duration = Duration::from_nanos(200);
+        self.cost.time.saturating_mul(replays) > MAKING_A_COMMAND * 100 * self.commands.len() as u32
+    }
 }
 
 /// What is known of a command before it runs.

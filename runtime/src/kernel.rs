@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use cranecl_compiler::builtins::PipeEnd;
 use cranecl_compiler::{Argument, DefaultFloatState, KernelFacts, Launch, NdRange, ir};
 use smallvec::SmallVec;
 
@@ -163,7 +164,7 @@ impl Kernel {
                     let end = End { pipe: pipe.upgrade().ok_or_else(released)?, is_written };
                     let address = end.address();
                     pipes.push(end);
-                    Argument::Memory { address, size: None }
+                    Argument::Memory { address, size: Some(size_of::<PipeEnd>() as u64) }
                 }
                 Value::Queue(queue, handle) => {
                     queues.push(queue.upgrade().ok_or_else(released)?);

@@ -18,6 +18,10 @@ pub struct Settings {
     pub threads: Option<NonZeroU16>,
     /// `CRANECL_TRACE`: the file to write a trace to.
     pub trace: Option<PathBuf>,
+    /// `CRANECL_TIER`: how much effort kernels get.
+    tier: Tier,
+    /// `CRANECL_DUMP`: a folder for the code of each variant that is compiled.
+    dump: Option<PathBuf>,
 }
 
 pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
@@ -28,26 +32,22 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
     Settings {
         isa: read("CRANECL_ISA"),
         threads: read("CRANECL_THREADS"),
+        tier: read("CRANECL_TIER").unwrap_or_default(),
         trace: value("CRANECL_TRACE").map(PathBuf::from),
+        dump: value("CRANECL_DUMP").map(PathBuf::from),
     }
 });
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.
 static LOGGING: Lazy<bool> = Lazy::new(|| value("CRANECL_LOG").is_some_and(|value| value != "0"));
 
-/// `CRANECL_DUMP`: a folder for the code of each variant that is compiled.
-static DUMP: Lazy<Option<std::path::PathBuf>> = Lazy::new(|| read("CRANECL_DUMP"));
-
-/// `CRANECL_TIER`: how much effort kernels get.
-static TIER: Lazy<Tier> = Lazy::new(|| read("CRANECL_TIER").unwrap_or_default());
-
 pub(crate) fn policy() -> Policy {
-    Policy { tier: *TIER, observer: (*LOGGING || DUMP.is_some()).then_some(report) }
+    Policy { tier: SETTINGS.tier, observer: (*LOGGING || SETTINGS.dump.is_some()).then_some(report) }
 }
 
 fn report(compilation: &Compilation) {
     log(compilation);
-    let Some(folder) = &*DUMP else { return };
+    let Some(folder) = &SETTINGS.dump else { return };
     for stage in Stage::ALL {
         let path = folder.join(format!("{}.{}", compilation.file_stem(), stage.name()));
         let _ =

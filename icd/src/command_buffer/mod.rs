@@ -26,7 +26,8 @@ struct State {
     is_finalised: bool,
     /// The steps as they are now. A replay in flight keeps the one that it was given.
     recording: Option<Arc<Recording>>,
-    replays: u64,
+    /// Of that recording.
+    replays: u32,
 }
 
 enum Step {
@@ -50,19 +51,18 @@ impl State {
     fn next_replay(&mut self) -> Result<Arc<Recording>> {
         ensure(self.is_finalised, CL_INVALID_OPERATION, "the command buffer is not finalised")?;
         // Kernels get better code as they are used, which only a new launch picks up.
-        if self.replays.is_power_of_two() {
+        if self.recording.take_if(|recording| recording.has_earned_renewal(self.replays)).is_some() {
             self.dispatches().for_each(|dispatch| dispatch.refresh());
-            self.recording = None;
         }
         let command = |step: &Step| match step {
             Step::Fixed(command) => Ok(command.clone()),
             Step::Kernel(dispatch) => dispatch.command().or_fail(CL_INVALID_OPERATION, "an argument is not set"),
         };
-        let recording = match self.recording.take() {
-            Some(recording) => recording,
-            None => Recording::new(self.steps.iter().map(command).collect::<Result<_>>()?),
+        let (recording, replays) = match self.recording.take() {
+            Some(recording) => (recording, self.replays),
+            None => (Recording::new(self.steps.iter().map(command).collect::<Result<_>>()?), 0),
         };
-        self.replays += 1;
+        self.replays = replays.saturating_add(1);
         Ok(self.recording.insert(recording).clone())
     }
 }

@@ -39,7 +39,7 @@ fn nothing_is_printed_unless_the_log_is_on() {
 
 #[test]
 fn the_trace_is_json_in_which_any_text_stays_text() {
-    const OPTIONS: &str = r#"-DTEXT='"}],\n</a>é'"#;
+    const OPTIONS: &str = r#"-DTEXT="}],\n</a>é""#;
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/a trace.json");
     let run = || {
         let s = Session::new();
