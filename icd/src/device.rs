@@ -13,7 +13,7 @@ use crate::prelude::*;
 
 pub struct Device {
     pub inner: Arc<runtime::Device>,
-    parent: Option<Ref<Device>>,
+    pub parent: Option<Ref<Device>>,
     /// The properties that it was split off with.
     partition: Vec<cl_device_partition_property>,
 }
@@ -95,7 +95,8 @@ fn create_sub_devices(
         CL_DEVICE_PARTITION_EQUALLY => {
             let each = usize::try_from(word(1)).ok().filter(|&each| each > 0);
             let each = each.or_fail(CL_INVALID_VALUE, "a sub-device needs a compute unit")?;
-            ensure(each <= units, CL_DEVICE_PARTITION_FAILED, "the device has too few compute units")?;
+            ensure(each <= units, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has too few compute units")?;
+            ensure(each < units, CL_DEVICE_PARTITION_FAILED, "the one part would be the whole device")?;
             (vec![word(1)], device.inner.partition_by_counts(&vec![each; units / each]))
         }
         CL_DEVICE_PARTITION_BY_COUNTS => {

@@ -105,11 +105,11 @@ pub fn extension_function(name: &str) -> *const () {
         clRemapCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR clCommandCopyBufferKHR
         clCommandCopyBufferRectKHR clCommandCopyBufferToImageKHR clCommandCopyImageKHR clCommandCopyImageToBufferKHR
         clCommandFillBufferKHR clCommandFillImageKHR clCommandSVMMemcpyKHR clCommandSVMMemFillKHR
-        clCommandNDRangeKernelKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR;
+        clCommandNDRangeKernelKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR clSetKernelArgDevicePointerEXT;
         "clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties,
         "clCreateProgramWithILKHR" => clCreateProgramWithIL,
         "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo,
         "clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize,
-        "clSetKernelArgDevicePointerEXT" | "clSetKernelArgMemPointerINTEL" => clSetKernelArgSVMPointer,
+        "clSetKernelArgMemPointerINTEL" => clSetKernelArgSVMPointer,
     }
 }

@@ -236,11 +236,9 @@ fn create_without_descriptor(
         num_samples: 0,
         buffer: std::ptr::null_mut(),
     };
-    create_image(context, flags, format, Some(&desc), host).map_err(|mut error| {
-        if error.code == CL_INVALID_IMAGE_DESCRIPTOR {
-            error.code = CL_INVALID_IMAGE_SIZE;
-        }
-        error
+    create_image(context, flags, format, Some(&desc), host).map_err(|error| match error.code {
+        CL_INVALID_IMAGE_DESCRIPTOR => error.with_code(CL_INVALID_IMAGE_SIZE),
+        _ => error,
     })
 }
 

@@ -49,14 +49,14 @@ impl Kernel {
     #[inline]
     pub fn code_in(&self, queue: &Queue) -> Result<&runtime::Kernel> {
         queue.context.check_same(&self.program.context)?;
-        let code = self.program.index_of(&queue.device).ok().and_then(|index| self.code[index].as_ref());
+        let code = self.program.index_serving(&queue.device).ok().and_then(|index| self.code[index].as_ref());
         code.or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the queue's device")
     }
 
     /// The code for a device, which may be null if there is only one.
     fn code_on(&self, device: Handle) -> Result<&runtime::Kernel> {
         let code = match device.optional::<Device>()? {
-            Some(device) => self.code[self.program.index_of(device)?].as_ref(),
+            Some(device) => self.code[self.program.index_serving(device)?].as_ref(),
             None => Some(&self.first).filter(|_| self.code.iter().flatten().count() == 1),
         };
         code.or_fail(CL_INVALID_DEVICE, "the device is not one that the kernel is built for")
@@ -189,7 +189,12 @@ fn set_kernel_arg(kernel: &Object<Kernel>, index: cl_uint, value: Bytes) -> Resu
     Ok(())
 }
 
-/// It also serves for unified shared memory and for device addresses.
+#[entry_point(clSetKernelArgDevicePointerEXT)]
+fn set_kernel_arg_device_pointer(kernel: &Object<Kernel>, index: cl_uint, address: usize) -> Result<()> {
+    set_kernel_arg_svm_pointer(kernel, index, address).map_err(|error| error.with_code(CL_INVALID_ARG_INDEX))
+}
+
+/// It also serves for unified shared memory.
 #[entry_point(clSetKernelArgSVMPointer)]
 fn set_kernel_arg_svm_pointer(kernel: &Object<Kernel>, index: cl_uint, address: usize) -> Result<()> {
     let value = kernel.parse_address(index, address)?;

@@ -67,10 +67,26 @@ impl Program {
             .or_fail(CL_INVALID_DEVICE, "the device is not the program's")
     }
 
+    /// The place of a device or, if the program lacks it, of its nearest ancestor, whose binary serves it too.
+    #[inline]
+    pub fn index_serving(&self, device: &Object<Device>) -> Result<usize> {
+        self.index_of(device).or_else(|error| device.parent.as_ref().map_or(Err(error), |it| self.index_serving(it)))
+    }
+
+    /// A sub-device that nothing has been built for has its parent's build.
+    fn slot<'a>(&self, slots: &'a [Slot], index: usize) -> &'a Slot {
+        let is_bare = slots[index].status == CL_BUILD_NONE && slots[index].build.product.is_none();
+        match self.devices[index].parent.as_ref().filter(|_| is_bare).map(|parent| self.index_serving(parent)) {
+            Some(Ok(inherited)) => self.slot(slots, inherited),
+            _ => &slots[index],
+        }
+    }
+
     /// The executables, and a token that keeps the program from being built again.
     pub fn attach(&self) -> Result<(Executables, Arc<()>)> {
         let slots = self.slots.lock();
-        let executables: Vec<_> = slots.iter().map(|slot| slot.build.executable.clone()).collect();
+        let executables: Vec<_> =
+            (0..slots.len()).map(|index| self.slot(&slots, index).build.executable.clone()).collect();
         ensure(executables.iter().any(Option::is_some), CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built")?;
         Ok((executables, self.attachment.clone()))
     }
@@ -381,7 +397,7 @@ fn get_program_build_info(
     answer: Answer,
 ) -> Result<()> {
     let slots = program.slots.lock();
-    let Slot { status, options, build } = &slots[program.index_of(device)?];
+    let Slot { status, options, build } = program.slot(&slots, program.index_serving(device)?);
     match name {
         CL_PROGRAM_BUILD_STATUS => answer.int(*status),
         CL_PROGRAM_BUILD_OPTIONS => answer.text(options),

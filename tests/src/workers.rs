@@ -30,10 +30,8 @@ impl Setting {
         let plain = |name: &str, options| Setting { name: name.to_owned(), variables: Vec::new(), options };
         let mut settings = vec![plain("default", ""), plain("opt-disable", "-cl-opt-disable")];
         for isa in Isa::ALL.into_iter().filter(|&isa| isa <= Isa::of_host()).map(Isa::name) {
-            settings.extend([(isa.to_owned(), "full"), (format!("{isa}-random"), "random")].map(|(name, tier)| Setting {
-                name,
-                variables: vec![("CRANECL_ISA", isa), ("CRANECL_TIER", tier)],
-                options: "",
+            settings.extend([(isa.to_owned(), "full"), (format!("{isa}-random"), "random")].map(|(name, tier)| {
+                Setting { name, variables: vec![("CRANECL_ISA", isa), ("CRANECL_TIER", tier)], options: "" }
             }));
         }
         settings

@@ -39,3 +39,17 @@ fn sub_devices_share_a_context_a_program_and_a_buffer() {
         parts.into_iter().for_each(|part| ok!(clReleaseDevice(part)));
     }
 }
+
+#[test]
+fn a_sub_device_runs_what_was_built_for_its_parent() {
+    let root = Session::new();
+    let Ok(parts) = partition(root.device, &[CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0]) else { return };
+    let context =
+        make!(Context, clCreateContext(null(), 2, [root.device, parts[0]].as_ptr(), None, null_mut())).unwrap();
+    let queue = make!(Queue, clCreateCommandQueue(context.raw(), parts[0], 0)).unwrap();
+    let s = Session { platform: root.platform, device: parts[0], queue, context };
+    let (program, buffer) = (s.source(ADD), s.buffer(&[1i32]));
+    ok!(clBuildProgram(program.raw(), 1, &root.device, null(), None, null_mut()));
+    s.launch(&program.kernel("k").unwrap(), &[1], None, &[&buffer, &2]).unwrap();
+    assert_eq!(s.read::<i32>(&buffer), [3]);
+}

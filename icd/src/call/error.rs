@@ -20,6 +20,10 @@ impl Error {
         Error { code, reason: reason.into() }
     }
 
+    pub fn with_code(self, code: cl_int) -> Error {
+        Error { code, ..self }
+    }
+
     #[cold]
     pub fn report(&self, entry_point: &str, context: Option<&Context>) {
         let message = format!("{entry_point} failed with {}: {}", self.code, self.reason);

@@ -48,7 +48,10 @@ impl Outcome {
         match exit.code() {
             None => Outcome::new(Status::Crash, &exit.to_string()),
             Some(1..) => Outcome::new(Status::Fail, &find(&lines, &["error", "fail"]).unwrap_or_default()),
-            _ if !has_passed => Outcome::new(Status::Skip, &find(&lines, &skip_words).unwrap_or_default()),
+            _ if !has_passed => {
+                let reason = find(&lines, &skip_words).unwrap_or_default();
+                Outcome::new(Status::Skip, &reason.replace(&format!("{test} test not supported"), "does not apply"))
+            }
             // Some sub-tests say that they skip, and then report success.
             _ => match find(if lines.len() <= 2 { &lines } else { &[] }, &skip_words) {
                 Some(reason) => Outcome::new(Status::Skip, &reason),
