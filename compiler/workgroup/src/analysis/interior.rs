@@ -5,7 +5,7 @@
 
 use cranecl_ir::{Binary, Compare, Op, Query, Statement, Value};
 use cranecl_opt::{Linear, evaluate};
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -157,8 +157,7 @@ impl Finder<'_> {
             Op::Query(Query::LocalId(axis)) => u64::from(!is_low) * (self.kernel.group.typical[usize::from(axis)] - 1),
             Op::Query(Query::GroupId(axis)) => near_end(request.sample[block::GROUPS + usize::from(axis)]),
             Op::Query(query) => request.sample[word_of(query)?],
-            // Parameters are the first values.
-            Op::Bound => request.sample[block::PARAMETERS + term.index()],
+            Op::Bound => request.sample[block::PARAMETERS + function.parameters.iter().position(|&it| it == term)?],
             op => {
                 let bits = |it: Value| {
                     Some((it, self.sample(it, is_low, depth.checked_sub(1)?)? as u64 & function.ty(it).ones()))

@@ -14,7 +14,8 @@ impl Emitter<'_> {
         let is_one_place = !self.kernel.variation.along(pointer, self.tile.lane_axes);
         let is_used = self.kernel.is_used(instruction);
         match op {
-            _ if self.tile.lanes == 1 => self.define_each(instruction, |this, part| {
+            _ if self.tile.lanes == 1 => self.in_occupied_parts(instruction, |this| {
+                let part = this.active.parts[0];
                 let address = this.scalar_address(pointer, part);
                 let op = op.map_operands(|it| if it == pointer { address } else { this.scalar_of(it, part) });
                 let old = this.update(op, this.source.ty(instruction), pointer);
@@ -24,14 +25,18 @@ impl Emitter<'_> {
                 if is_one_place
                     && (matches!(update, Atomic::Add | Atomic::Sub) || !is_used && update != Atomic::Exchange) =>
             {
-                let table = self.part_by_part(|this| {
-                    let skipped = this.blank_table(&[instruction]);
-                    this.when_occupied(|this| vec![this.combined(update, pointer, value)], skipped)
-                });
-                self.define(instruction, &table);
+                self.in_occupied_parts(instruction, |this| this.combined(update, pointer, value));
             }
             _ => self.serially(statement),
         }
+    }
+
+    fn in_occupied_parts(&mut self, instruction: Value, mut emit: impl FnMut(&mut Self) -> Shape) {
+        let table = self.part_by_part(|this| {
+            let skipped = this.blank_table(&[instruction]);
+            this.when_occupied(|this| vec![emit(this)], skipped)
+        });
+        self.define(instruction, &table);
     }
 
     /// `op` has its final operands. Gives the old value.

@@ -182,7 +182,9 @@ impl Emitter<'_> {
             Statement::Instruction(_) => {}
             Statement::If(branch) => self.branch(branch),
             Statement::Loop(cycle) => self.cycle(statement, cycle),
-            Statement::Call(_) if self.tile.lanes > 1 || self.active.parts.len() > 1 => self.serially(statement),
+            Statement::Call(_) if self.tile.lanes > 1 || self.active.parts.len() > 1 || !self.active.is_occupied => {
+                self.serially(statement)
+            }
             Statement::Call(call) => {
                 let part = self.active.parts[0];
                 let Callee::Native(address) = call.callee else { unreachable!("all other calls are inlined") };

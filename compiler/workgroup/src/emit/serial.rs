@@ -14,8 +14,13 @@ impl Emitter<'_> {
         let table = self.part_by_part(|this| {
             let (part, lanes, temporaries) = (this.active.parts[0], this.tile.lanes, this.temporaries_end);
             if lanes == 1 {
-                this.statement(statement);
-                return this.table(statement.results(), statement.results());
+                let skipped = this.blank_table(statement.results());
+                let run = |this: &mut Self| {
+                    this.active.masks[part] = this.full_mask();
+                    this.statement(statement);
+                    this.table(statement.results(), statement.results())
+                };
+                return this.when_occupied(run, skipped);
             }
             let mut varying = Vec::new();
             for &input in &inputs {
