@@ -109,6 +109,11 @@ impl fmt::Display for Compilation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, number, time, tuning) = (&self.function.name, self.number, self.time, self.request.tuning);
         let streams = if tuning.streams { ", streaming stores" } else { "" };
-        write!(f, "variant {number} of `{name}` took {time:.2?} to compile: {}{streams}", self.draft.summary())
+        let prefetches = if tuning.prefetch > 0 { ", prefetching" } else { "" };
+        write!(
+            f,
+            "variant {number} of `{name}` took {time:.2?} to compile: {}{streams}{prefetches}",
+            self.draft.summary()
+        )
     }
 }

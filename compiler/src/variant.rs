@@ -39,6 +39,7 @@ pub(crate) struct Variant {
     pub scratch_bytes: u64,
     pub is_bounded: bool,
     pub tuning: Tuning,
+    pub synonyms: Vec<Tuning>,
     pub alternatives: Vec<Tuning>,
     pub compile_time: Duration,
     /// The bits of an `f32` each. Statistics may lose an update to a race.
@@ -108,6 +109,7 @@ impl Variant {
             scratch_bytes: generated.scratch_bytes,
             is_bounded: generated.is_bounded,
             tuning: request.tuning,
+            synonyms: generated.synonyms,
             alternatives: generated.alternatives,
             compile_time,
             last_item_nanoseconds: AtomicU32::new((draft.item_cycles() * Variant::CYCLE_NANOSECONDS).to_bits()),

@@ -41,6 +41,7 @@ struct Case {
     /// The variant that is being timed against the best.
     challenger: Option<Arc<Variant>>,
     tried: Vec<Tuning>,
+    trials: u32,
     /// Time spent running the variants that are gone.
     savings: Duration,
     is_settled: bool,
@@ -48,7 +49,7 @@ struct Case {
 
 impl Variants {
     const MAX_CASES: usize = 64;
-    const MAX_TRIALS: usize = 12;
+    const MAX_TRIALS: u32 = 12;
     /// Quick code would lose more than optimising costs on a launch this long.
     const LONG_LAUNCH: Duration = Duration::from_micros(700);
 
@@ -154,8 +155,15 @@ impl State {
             self.cases.remove(coldest.unwrap_or(0));
         }
         let place = self.cases.partition_point(|case| case.words.len() > words.len());
-        let case =
-            Case { words, best: variant, challenger: None, tried: Vec::new(), savings: Duration::ZERO, is_settled };
+        let case = Case {
+            words,
+            best: variant,
+            challenger: None,
+            tried: Vec::new(),
+            trials: 0,
+            savings: Duration::ZERO,
+            is_settled,
+        };
         self.cases.insert(place, case);
     }
 }
@@ -194,13 +202,14 @@ impl Case {
                 return Step::Run(self.challenger.insert(challenger).clone());
             }
             let loser = if ratio < 0.96 { std::mem::replace(&mut self.best, challenger) } else { challenger };
-            self.tried.push(loser.tuning);
+            self.tried.extend([loser.tuning].iter().chain(&loser.synonyms));
+            self.trials += 1;
             self.savings += loser.spent();
         }
         let best = &self.best;
-        let untried = best.alternatives.iter().find(|tuning| !self.tried.contains(tuning));
-        let price = best.compile_time * 2 * (self.tried.len() as u32 + 1);
-        match untried.filter(|_| self.tried.len() < Variants::MAX_TRIALS) {
+        let untried = best.alternatives.iter().find(|it| **it != best.tuning && !self.tried.contains(it));
+        let price = best.compile_time * 2 * (self.trials + 1);
+        match untried.filter(|_| self.trials < Variants::MAX_TRIALS) {
             Some(&tuning) if best.runs() >= Case::TRIAL_RUNS && best.spent() + self.savings > price => {
                 return Step::Compile(tuning);
             }

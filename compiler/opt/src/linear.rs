@@ -47,6 +47,21 @@ impl Linear {
         expansion.sum.terms.sort_unstable();
         (expansion.sum, root)
     }
+
+    pub fn minus(mut self, other: &Linear) -> Linear {
+        other.terms.iter().for_each(|&(term, factor)| self.add_term(term, factor.wrapping_neg()));
+        self.terms.retain(|term| term.1 != 0);
+        self.terms.sort_unstable();
+        let constant = self.constant.wrapping_sub(other.constant);
+        Linear { constant, exact_bits: self.exact_bits.min(other.exact_bits), ..self }
+    }
+
+    fn add_term(&mut self, value: Value, factor: i64) {
+        match self.terms.iter_mut().find(|term| term.0 == value) {
+            Some(term) => term.1 = term.1.wrapping_add(factor),
+            None => self.terms.push((value, factor)),
+        }
+    }
 }
 
 struct Expansion<'a> {
@@ -63,10 +78,7 @@ impl Expansion<'_> {
         if let Some(number) = self.constant(value) {
             self.sum.constant = self.sum.constant.wrapping_add(number.wrapping_mul(factor));
         } else if self.budget == 0 || !(self.may_open)(value) || self.open(value, factor).is_none() {
-            match self.sum.terms.iter_mut().find(|term| term.0 == value) {
-                Some(term) => term.1 = term.1.wrapping_add(factor),
-                None => self.sum.terms.push((value, factor)),
-            }
+            self.sum.add_term(value, factor);
         }
     }
 

@@ -39,6 +39,8 @@ pub fn pointer_bit(ordinal: usize) -> u64 {
 pub struct Tasks {
     /// The first of the three words that give the extent: work-items, or groups.
     pub(crate) extent: usize,
+    /// The extent, where it is known and the words may not give it.
+    pub(crate) known: [Option<u64>; 3],
     pub(crate) size: [u64; 3],
     pub(crate) order: [usize; 3],
 }
@@ -46,6 +48,6 @@ pub struct Tasks {
 impl Tasks {
     #[inline]
     pub fn count(&self, block: &[u64]) -> u64 {
-        (0..3).map(|axis| block[self.extent + axis].div_ceil(self.size[axis])).product()
+        (0..3).map(|axis| self.known[axis].unwrap_or(block[self.extent + axis]).div_ceil(self.size[axis])).product()
     }
 }

@@ -53,6 +53,8 @@ pub struct Generated {
     pub scratch_bytes: u64,
     /// Whether all its loops have a known length.
     pub is_bounded: bool,
+    /// Tunings that give this same code.
+    pub synonyms: Vec<Tuning>,
     /// Other tunings that may be faster, the likeliest first.
     pub alternatives: Vec<Tuning>,
 }
@@ -93,7 +95,7 @@ impl Draft<'_> {
 
     pub fn generate(&self) -> Result<Generated, String> {
         let (function, tasks, scratch_bytes) = emit::emit(self.kernel, self.stages, &self.plan)?;
-        let (is_bounded, alternatives) = (self.plan.is_bounded, self.plan.alternatives.clone());
-        Ok(Generated { function, tasks, scratch_bytes, is_bounded, alternatives })
+        let (synonyms, alternatives) = (self.plan.alternatives[..2].to_vec(), self.plan.alternatives[2..].to_vec());
+        Ok(Generated { function, tasks, scratch_bytes, is_bounded: self.plan.is_bounded, synonyms, alternatives })
     }
 }

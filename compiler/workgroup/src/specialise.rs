@@ -3,8 +3,8 @@
 //! Afterwards a work-item has two coordinates: [`Query::LocalId`], and the [`Query::GroupId`] of its group. Where
 //! groups are merged, the whole range is group 0.
 
-use cranecl_ir::{Binary, Function, Op, Query, Resolver, Target, Type, Value};
-use cranecl_opt::{Builder, Environment, Facts, FactsTable, Unrolling, promote, rewrite};
+use cranecl_ir::{Binary, Compare, Function, Op, Query, Resolver, Statement, Target, Type, Value};
+use cranecl_opt::{Builder, Environment, Facts, FactsTable, Linear, Unrolling, promote, rewrite};
 
 use crate::survey::Role;
 use crate::{Request, block};
@@ -19,6 +19,8 @@ pub(crate) struct Group {
     pub typical: [u64; 3],
     /// Whether all work-items are numbered along the first dimension, so that sub-groups are runs of lanes.
     is_flat: bool,
+    /// Whether a range of one dimension is run as rows and planes.
+    pub is_reshaped: bool,
 }
 
 impl Group {
@@ -28,18 +30,50 @@ impl Group {
         let typical = [0, 1, 2].map(|axis| request.sample[first + axis]);
         if survey.uses_sub_groups && !typical[0].is_multiple_of(survey.sub_group_size.into()) {
             let typical = [typical.iter().product(), 1, 1];
-            return Group { is_merged, extent: typical.map(Some), typical, is_flat: true };
+            return Group { is_merged, extent: typical.map(Some), typical, is_flat: true, is_reshaped: false };
         }
-        Group { is_merged, extent: [0, 1, 2].map(|axis| request.word(first + axis)), typical, is_flat: false }
+        Group {
+            is_merged,
+            extent: [0, 1, 2].map(|axis| request.word(first + axis)),
+            typical,
+            is_flat: false,
+            is_reshaped: false,
+        }
+    }
+
+    /// Gives a kernel that takes its id apart by division the dimensions that it has in mind. Then neighbours in a row
+    /// are known to be neighbours in memory.
+    fn reshaped(self, function: &Function, facts: &FactsTable) -> Option<Group> {
+        let extent = [self.extent[0]?, self.extent[1]?, self.extent[2]?];
+        let axis = usize::from(self.is_reshaped);
+        if !self.is_merged || extent[axis + 1..].iter().any(|&size| size > 1) || extent[axis] > block::SMALL_ID {
+            return None;
+        }
+        let mut least = None;
+        Statement::walk(&function.body, &mut |statement| {
+            let &Statement::Instruction(value) = statement else { return };
+            let Op::Binary(Binary::UDiv | Binary::URem, id, divisor) = function.op(value) else { return };
+            let sum = Linear::of(function, facts, id, 64, &|_| true).0;
+            let is_id = matches!(sum.terms[..], [(id, 1)] if function.op(id) == Op::Query(Query::LocalId(axis as u8)));
+            let width =
+                function.as_constant(divisor).filter(|&width| is_id && sum.constant == 0 && width <= extent[axis] / 2);
+            least = least.into_iter().chain(width).min();
+        });
+        let mut typical = extent;
+        (typical[axis], typical[axis + 1]) = (least?, extent[axis].div_ceil(least?));
+        Some(Group { extent: typical.map(Some), typical, is_reshaped: true, ..self })
     }
 }
 
-pub(crate) fn specialise(request: &Request, group: Group) -> Result<(Function, FactsTable), String> {
+pub(crate) fn specialise(request: &Request, group: Group) -> Result<(Function, FactsTable, Group), String> {
     let (mut function, mut facts) = rewrite(&request.survey.function, &Launch { request, group, is_first: true })?;
+    if let Some(reshaped) = request.tuning.has_interior.then(|| group.reshaped(&function, &facts)).flatten() {
+        return specialise(request, reshaped);
+    }
     while promote(&mut function) {
         (function, facts) = simplify(request, group, &function)?;
     }
-    Ok((function, facts))
+    Ok((function, facts, group))
 }
 
 /// Optimises a kernel that is already specialised.
@@ -117,6 +151,14 @@ impl Environment for Launch<'_> {
         self.request.word(format_word)
     }
 
+    fn guard(&self, builder: &mut Builder) -> Option<Value> {
+        let items = self.request.sample[block::GLOBAL_SIZE];
+        (self.is_first && self.group.is_reshaped && self.group.typical.iter().product::<u64>() > items).then(|| {
+            let index = self.index(builder, 0);
+            builder.compare_with(Compare::ULt, index, items as i64)
+        })
+    }
+
     fn query(&self, builder: &mut Builder, query: Query, ty: Type) -> Value {
         let size = |word: usize, axis: u8| self.request.sample[word + usize::from(axis)] as i64;
         match query {
@@ -154,7 +196,16 @@ impl Environment for Launch<'_> {
 impl Launch<'_> {
     /// A global id without its offset.
     fn index(&self, builder: &mut Builder, axis: u8) -> Value {
-        if self.group.is_merged {
+        if self.group.is_reshaped {
+            let mut index = builder.int(Type::I64, 0);
+            for part in (0..3).rev().filter(|_| axis == 0) {
+                let (id, size) =
+                    (self.basic(builder, Query::LocalId(part), Type::I64), self.group.typical[usize::from(part)]);
+                index = builder.binary_with(Binary::Mul, index, size as i64);
+                index = builder.binary(Binary::Add, index, id);
+            }
+            return index;
+        } else if self.group.is_merged {
             return self.basic(builder, Query::LocalId(axis), Type::I64);
         }
         let [group, item] = [Query::GroupId(axis), Query::LocalId(axis)].map(|it| self.query(builder, it, Type::I64));

@@ -30,6 +30,8 @@ pub enum LaneChoice {
 }
 
 impl Tuning {
+    pub(crate) const USUAL_PREFETCH: u32 = 1024;
+
     /// For `-cl-opt-disable`.
     pub const PLAIN: Tuning = Tuning { unrolling: Unrolling::NONE, lanes: LaneChoice::Scalar, ..Tuning::QUICK };
 

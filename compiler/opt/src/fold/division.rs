@@ -1,9 +1,9 @@
 //! Division and remainder. By a constant they become multiplications, but only for the machine: lanes are easier to
 //! follow through a division.
 
-use cranecl_ir::{Binary, Cast, Scalar, Type, Unary, Value};
+use cranecl_ir::{Binary, Cast, Op, Scalar, Type, Unary, Value};
 
-use crate::{Builder, Level};
+use crate::{Builder, Level, Linear};
 
 impl Builder {
     pub(super) fn fold_division(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
@@ -24,6 +24,9 @@ impl Builder {
         }
         let divisor = self.as_int(b)?;
         let bits = divisor as u64 & ty.ones();
+        if let Some(part) = self.divide_sum(a, divisor, is_remainder) {
+            return Some(part);
+        }
         Some(match op {
             _ if bits <= 1 => [a, self.int(ty, 0)][usize::from(is_remainder)],
             UDiv if bits.is_power_of_two() => self.binary_with(UShr, a, bits.trailing_zeros().into()),
@@ -40,6 +43,40 @@ impl Builder {
                 if divisor < 0 { self.unary(Unary::Neg, quotient) } else { quotient }
             }
         })
+    }
+
+    /// Takes `row * width + column` apart again.
+    fn divide_sum(&mut self, a: Value, divisor: i64, is_remainder: bool) -> Option<Value> {
+        let (ty, facts) = (self.ty(a), self.facts(a));
+        let is_sum = matches!(self.op(a), Op::Binary(Binary::Add, ..) | Op::Cast(..));
+        if self.level != Level::Kernel || !is_sum || divisor < 2 || !facts.is_natural() {
+            return None;
+        }
+        let (sum, _) = Linear::of(&self.function, self.facts_table(), a, 64, &|_| true);
+        let is_modest =
+            |term: &(Value, i64)| term.1.unsigned_abs() < 1 << 28 && self.facts(term.0).magnitude() < 1 << 30;
+        if !sum.terms.iter().all(is_modest) || sum.terms.len() > 8 || sum.constant.unsigned_abs() > 1 << 40 {
+            return None;
+        }
+        let (whole, rest): (Vec<_>, Vec<_>) = sum.terms.iter().copied().partition(|term| term.1 % divisor == 0);
+        let (mut least, mut greatest) = (sum.constant, sum.constant);
+        for &(term, factor) in &rest {
+            let ends = [self.facts(term).min * factor, self.facts(term).max * factor];
+            (least, greatest) = (least + ends[0].min(ends[1]), greatest + ends[0].max(ends[1]));
+        }
+        let carried = least.div_euclid(divisor);
+        if whole.is_empty() || greatest.div_euclid(divisor) != carried {
+            return None;
+        }
+        let (terms, scale, constant) =
+            if is_remainder { (rest, 1, sum.constant - carried * divisor) } else { (whole, divisor, carried) };
+        let mut total = self.int(ty, constant);
+        for (term, factor) in terms {
+            let term = self.resize(Cast::SignExtend, term, ty.scalar);
+            let scaled = self.binary_with(Binary::Mul, term, factor / scale);
+            total = self.binary(Binary::Add, total, scaled);
+        }
+        Some(total)
     }
 
     /// Multiplies by the reciprocal, rounded up, with as few bits as the dividend's range needs.

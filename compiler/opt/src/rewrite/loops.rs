@@ -1,6 +1,6 @@
 //! Copies a loop: unrolled, unrolled in part, or as a loop with facts about its counters.
 
-use cranecl_ir::{Binary, Compare, Function, Loop, Op, Scalar, Statement, Type, Unroll, Value};
+use cranecl_ir::{Arm, Binary, Compare, Function, Loop, Op, Scalar, Statement, Type, Unroll, Value};
 
 use super::trips::{Forecast, Trips, step_of};
 use super::{Frame, Rewriter};
@@ -22,6 +22,8 @@ pub struct Unrolling {
 impl Unrolling {
     pub const NONE: Unrolling = Unrolling { plain: 0, folding: 0, private_array: 0, partial: 0 };
     const MAX_PARTIAL_COPIES: u64 = 16;
+    /// For a loop that may end earlier.
+    const MAX_GUARDED_COPIES: u64 = 7;
 }
 
 /// What a loop's body comes to, once the loops in it are unrolled.
@@ -39,9 +41,20 @@ impl Rewriter<'_> {
         let mut forecast = Forecast::new(cycle);
         let trips = self.trips(frame, &mut forecast, cycle);
         let mut values = self.values(frame, &cycle.initial);
-        let Some(mut count) = trips.exact else { return self.rolled(frame, &forecast, cycle, values, &trips, None) };
+        let may_change = |&most: &u64| most == 1 || self.environment.unrolling() != Unrolling::NONE;
+        let Some(most) = trips.most.filter(may_change) else {
+            return self.rolled(frame, &forecast, cycle, values, &trips, None);
+        };
         let contents = self.contents(frame, &mut forecast, &cycle.body);
-        if !self.unrolls(cycle, &trips, contents) {
+        let unrolls = self.unrolls(frame.source, cycle, &trips, contents);
+        let Some(mut count) = trips.exact else {
+            return if unrolls {
+                self.guarded(frame, cycle, &values, most)
+            } else {
+                self.rolled(frame, &forecast, cycle, values, &trips, None)
+            };
+        };
+        if !unrolls {
             let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
             let room =
                 if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
@@ -57,6 +70,29 @@ impl Rewriter<'_> {
             values = self.round(frame, cycle, &values)?;
         }
         Ok(self.values(frame, &cycle.exits))
+    }
+
+    /// Writes out the rounds that there may be, each behind the test of the one before. Gives the results.
+    fn guarded(
+        &mut self,
+        frame: &mut Frame,
+        cycle: &Loop,
+        carried: &[Value],
+        rounds: u64,
+    ) -> Result<Vec<Value>, String> {
+        let next = self.round(frame, cycle, carried)?;
+        let (repeat, exits) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
+        match self.builder.truth(repeat) {
+            _ if rounds == 1 => Ok(exits),
+            Some(false) => Ok(exits),
+            Some(true) => self.guarded(frame, cycle, &next, rounds - 1),
+            None => {
+                self.builder.open_arm(repeat, true);
+                let later = self.guarded(frame, cycle, &next, rounds - 1)?;
+                let then = self.builder.close_arm(later);
+                Ok(self.builder.finish_if(repeat, then, Arm { body: Vec::new(), yields: exits }))
+            }
+        }
     }
 
     /// Gives the next values.
@@ -166,17 +202,27 @@ impl Rewriter<'_> {
         }
     }
 
-    fn unrolls(&self, cycle: &Loop, trips: &Trips, contents: Contents) -> bool {
+    fn unrolls(&self, source: &Function, cycle: &Loop, trips: &Trips, contents: Contents) -> bool {
         let limits = self.environment.unrolling();
+        let is_scaled = |index: usize| {
+            let is_scaling = |op| {
+                matches!(op, Binary::Mul | Binary::Shl | Binary::UShr | Binary::SShr | Binary::UDiv | Binary::SDiv)
+            };
+            matches!(source.op(cycle.next[index]), Op::Binary(op, it, _) if is_scaling(op) && it == cycle.carried[index])
+        };
         let limit = match cycle.unroll {
+            _ if trips.exact.is_none() && (contents.keeps_loop || contents.synchronises) => 0,
+            _ if trips.exact.is_none() && trips.most > Some(Unrolling::MAX_GUARDED_COPIES) => 0,
             _ if contents.indexes_private_array => limits.private_array,
             Unroll::Unwanted => 0,
             Unroll::Wanted => limits.folding,
-            _ if contents.indexes_table && !contents.keeps_loop || trips.is_geometric => limits.folding,
+            _ if contents.indexes_table && !contents.keeps_loop || (0..cycle.carried.len()).any(is_scaled) => {
+                limits.folding
+            }
             _ if contents.keeps_loop || contents.synchronises => limits.plain / 8,
             Unroll::Unspecified => limits.plain,
         };
-        trips.exact.is_some_and(|count| count == 1 || count.saturating_mul(contents.size.max(1)) <= limit.into())
+        trips.most.is_some_and(|count| count == 1 || count.saturating_mul(contents.size.max(1)) <= limit.into())
     }
 
     fn contents(&mut self, frame: &mut Frame, forecast: &mut Forecast, statements: &[Statement]) -> Contents {
@@ -199,7 +245,7 @@ impl Rewriter<'_> {
                 Statement::Loop(cycle) => {
                     let (trips, inner) =
                         (self.trips(frame, forecast, cycle), self.contents(frame, forecast, &cycle.body));
-                    add(match trips.exact.filter(|_| self.unrolls(cycle, &trips, inner)) {
+                    add(match trips.most.filter(|_| self.unrolls(source, cycle, &trips, inner)) {
                         Some(count) => Contents { size: inner.size.saturating_mul(count), ..inner },
                         // Its bounds may be the outer counter, and then it is unrolled after all.
                         None => Contents { size: inner.size.saturating_mul(4), keeps_loop: true, ..inner },

@@ -46,6 +46,11 @@ pub trait Environment {
     fn query(&self, builder: &mut Builder, query: Query, ty: Type) -> Value {
         builder.emit(Op::Query(query), ty)
     }
+
+    /// A condition without which the function does nothing.
+    fn guard(&self, _builder: &mut Builder) -> Option<Value> {
+        None
+    }
 }
 
 /// The result keeps all parameters, and calls native code only. The error is a line for the build log.
@@ -60,7 +65,13 @@ pub fn rewrite(source: &Function, environment: &dyn Environment) -> Result<(Func
         let known = environment.parameter(index).map(|bits| rewriter.builder.constant(ty, bits));
         frame.values[parameter] = Some(known.unwrap_or(value));
     }
+    let guard = environment.guard(&mut rewriter.builder);
+    guard.inspect(|&guard| rewriter.builder.open_arm(guard, true));
     rewriter.statements(&mut frame, &source.body)?;
+    if let Some(guard) = guard {
+        let body = rewriter.builder.close_arm(Vec::new());
+        rewriter.builder.finish_if(guard, body, Arm::default());
+    }
     let (mut function, facts) = rewriter.builder.finish();
     prune(&mut function);
     Ok((function, facts))

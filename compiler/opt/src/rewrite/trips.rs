@@ -4,7 +4,10 @@ use cranecl_ir::{Binary, Compare, Function, Loop, Op, Statement, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Frame, Rewriter};
-use crate::Facts;
+use crate::{Facts, FactsTable, Linear};
+
+/// The least and the greatest.
+type Range = (i128, i128);
 
 /// What each round adds to a carried value, if it is advanced by one addition. The step may change between rounds.
 pub fn step_of(function: &Function, cycle: &Loop, index: usize) -> Option<Value> {
@@ -20,8 +23,7 @@ pub fn step_of(function: &Function, cycle: &Loop, index: usize) -> Option<Value>
 pub(super) struct Trips {
     /// The count, if it is the same for every work-item.
     pub exact: Option<u64>,
-    /// Whether a counter that is multiplied or shifted ends the loop.
-    pub is_geometric: bool,
+    pub most: Option<u64>,
     /// For each carried value.
     pub facts: Vec<Facts>,
 }
@@ -72,19 +74,21 @@ impl Rewriter<'_> {
             .map(|index| Some(self.foresee(frame, forecast, step_of(source, cycle, index)?, 0)))
             .collect();
         let any = cycle.carried.iter().map(|&value| Facts::any(source.ty(value)));
-        let mut trips = Trips { exact: None, is_geometric: false, facts: any.collect() };
-        let mut most = None;
+        let mut trips = Trips { exact: None, most: None, facts: any.collect() };
         let conditions = conjuncts(source, cycle.repeat);
         for &condition in &conditions {
             let Some(test) = Test::of(source, cycle, condition) else { continue };
             let bound = self.foresee(frame, forecast, test.bound, 0);
             let Some(step) = steps[test.counter] else { continue };
-            let Some(count) = test.count(source.ty(test.bound), initial[test.counter], step, bound) else { continue };
+            let distance = self.distance(frame, forecast, cycle.initial[test.counter], test.bound, 2);
+            let Some(count) = test.count(source.ty(test.bound), initial[test.counter], step, bound, distance) else {
+                continue;
+            };
             trips.facts[test.counter] = trips.facts[test.counter].and(count.counter);
-            most = Some(count.most.min(most.unwrap_or(u64::MAX)));
+            trips.most = Some(count.most.min(trips.most.unwrap_or(u64::MAX)));
             trips.exact = (conditions.len() == 1 && count.least == count.most).then_some(count.most);
         }
-        let Some(most) = most else { return self.simulate(frame, forecast, cycle, initial).unwrap_or(trips) };
+        let Some(most) = trips.most else { return self.simulate(frame, forecast, cycle, initial).unwrap_or(trips) };
         for (index, step) in steps.into_iter().enumerate() {
             let (Some(step), ty) = (step, source.ty(cycle.carried[index])) else { continue };
             let reach = |start: i64, step: i64| i128::from(start) + i128::from(step) * i128::from(most - 1);
@@ -96,6 +100,42 @@ impl Rewriter<'_> {
             }
         }
         trips
+    }
+
+    /// The range of `to - from`. It is often known where neither is: a window around an id, clamped or not.
+    fn distance(&mut self, frame: &mut Frame, forecast: &mut Forecast, from: Value, to: Value, depth: u32) -> Range {
+        let source = frame.source;
+        let mut between = |from, to| self.distance(frame, forecast, from, to, depth - 1);
+        let either = match (source.op(from), source.op(to)) {
+            _ if depth == 0 => None,
+            (_, Op::Binary(op @ (Binary::SMin | Binary::SMax), a, b)) => {
+                Some((op == Binary::SMin, between(from, a), between(from, b)))
+            }
+            (Op::Binary(op @ (Binary::SMin | Binary::SMax), a, b), _) => {
+                Some((op == Binary::SMax, between(a, to), between(b, to)))
+            }
+            _ => None,
+        };
+        if let Some((is_least, a, b)) = either {
+            return if is_least { (a.0.min(b.0), a.1.min(b.1)) } else { (a.0.max(b.0), a.1.max(b.1)) };
+        }
+        let [start, end] = [from, to].map(|value| self.foresee(frame, forecast, value, 0));
+        let apart = (i128::from(end.min) - i128::from(start.max), i128::from(end.max) - i128::from(start.min));
+        if apart.0 == apart.1 {
+            return apart;
+        }
+        let bits = source.ty(to).lane_bits();
+        let [start, end] = [from, to].map(|value| Linear::of(source, &FactsTable::default(), value, bits, &|_| true).0);
+        let difference = end.minus(&start);
+        let mut sum = (i128::from(difference.constant), i128::from(difference.constant));
+        for (term, factor) in difference.terms {
+            let facts = self.foresee(frame, forecast, term, 0);
+            let ends = [facts.min, facts.max].map(|end| i128::from(end) * i128::from(factor));
+            sum = (sum.0.saturating_add(ends[0].min(ends[1])), sum.1.saturating_add(ends[0].max(ends[1])));
+        }
+        // The sum is right but for wrapping, which must be impossible.
+        let is_exact = sum.0.saturating_add(1 << bits) > apart.1 && sum.1.saturating_sub(1 << bits) < apart.0;
+        if is_exact { (sum.0.max(apart.0), sum.1.min(apart.1)) } else { apart }
     }
 
     /// Runs the loop on facts, for as long as they decide whether it repeats.
@@ -111,7 +151,7 @@ impl Rewriter<'_> {
             forecast.forget();
             cycle.carried.iter().zip(&now).for_each(|(&value, &facts)| forecast.set(value, facts));
             if self.foresee(frame, forecast, cycle.repeat, 0).as_constant()? == 0 {
-                return Some(Trips { exact: Some(count), is_geometric: true, facts });
+                return Some(Trips { exact: Some(count), most: Some(count), facts });
             }
             now = cycle.next.iter().map(|&value| self.foresee(frame, forecast, value, 0)).collect();
             facts.iter_mut().zip(&now).for_each(|(facts, &now)| *facts = facts.or(now));
@@ -179,7 +219,7 @@ impl Test {
     }
 
     /// `None` if the counter might wrap or never pass the bound.
-    fn count(&self, ty: Type, initial: Facts, step: Facts, bound: Facts) -> Option<Count> {
+    fn count(&self, ty: Type, initial: Facts, step: Facts, bound: Facts, distance: Range) -> Option<Count> {
         use Compare::*;
         let is_rising = step.min > 0;
         // A falling counter is a rising one in the mirror.
@@ -188,16 +228,15 @@ impl Test {
             false => (-i128::from(facts.max), -i128::from(facts.min)),
         };
         let (start, stride, mut limit, all) = (view(initial), view(step), view(bound), view(Facts::any(ty)));
-        let is_exact = |range: (i128, i128)| range.0 == range.1;
+        let mut distance = if is_rising { distance } else { (-distance.1, -distance.0) };
+        let is_exact = |range: Range| range.0 == range.1;
         let ahead = if self.is_after_step { stride } else { (0, 0) };
         match self.op {
             _ if stride.0 <= 0 => return None,
             SLt | ULt | SLe | ULe if self.is_counter_left != is_rising => return None,
             SLt | ULt => {}
-            SLe | ULe => limit = (limit.0 + 1, limit.1 + 1),
-            Ne if [start, stride, limit].into_iter().all(is_exact) && (limit.0 - start.0) % stride.0 == 0 => {
-                (start.0 + ahead.0 <= limit.0).then_some(())?;
-            }
+            SLe | ULe => [limit, distance] = [limit, distance].map(|range| (range.0 + 1, range.1 + 1)),
+            Ne if is_exact(stride) && is_exact(distance) && distance.0 % stride.0 == 0 && distance.0 >= ahead.0 => {}
             _ => return None,
         }
         let overshoot = if self.is_after_step { 0 } else { stride.1 };
@@ -208,8 +247,8 @@ impl Test {
             return None;
         }
         let rounds = |distance: i128, stride: i128| 1 + (distance.max(0) + stride - 1) / stride;
-        let least = rounds(limit.0 - start.1 - ahead.1, stride.1).try_into().ok()?;
-        let most = rounds(limit.1 - start.0 - ahead.0, stride.0).try_into().ok()?;
+        let least = rounds(distance.0 - ahead.1, stride.1).try_into().ok()?;
+        let most = rounds(distance.1 - ahead.0, stride.0).try_into().ok()?;
         let counter = Facts::if_within(ty, if is_rising { (start.0, last) } else { (-last, -start.0) })?;
         Some(Count { least, most, counter })
     }

@@ -39,23 +39,31 @@ impl Interior {
 
     pub fn new(kernel: &Kernel) -> Interior {
         let function = &kernel.function;
-        let mut finder = Finder { kernel, invariant: EntitySet::new() };
+        let mut finder = Finder { kernel, invariant: EntitySet::new(), interior: Interior::default() };
         function.parameters.iter().for_each(|&parameter| _ = finder.invariant.insert(parameter));
-        let mut interior = Interior::default();
         Statement::walk(&function.body, &mut |statement| {
             let &Statement::Instruction(value) = statement else { return };
             let op = function.op(value);
             if op.is_pure() && op.operands().iter().all(|&operand| finder.is_invariant(operand)) {
                 finder.invariant.insert(value);
             } else if let Some((outcome, edges)) = kernel.is_live(value).then(|| finder.outcome(op)).flatten() {
-                interior.add(value, outcome, edges);
+                finder.interior.add(value, outcome, edges);
             }
         });
-        interior
+        finder.interior
+    }
+
+    /// The operand that an instruction comes to.
+    pub fn chosen(&self, op: Op, value: Value) -> Option<Value> {
+        match (op, self.outcomes.get(if let Op::Select(condition, ..) = &op { condition } else { &value })?) {
+            (Op::Select(_, a, b), &Outcome::Truth(truth)) => Some(if truth { a } else { b }),
+            (_, &Outcome::Operand(operand)) => Some(operand),
+            _ => None,
+        }
     }
 
     fn add(&mut self, value: Value, outcome: Outcome, edges: Vec<Edge>) {
-        for edge in edges {
+        for edge in edges.into_iter().filter(|edge| !edge.terms.is_empty()) {
             match self.edges.iter().position(|known| known.terms == edge.terms) {
                 Some(known) => self.edges[known].constant = self.edges[known].constant.min(edge.constant),
                 None if self.edges.len() < Interior::MAX_EDGES => self.edges.push(edge),
@@ -69,11 +77,13 @@ impl Interior {
 struct Finder<'a> {
     kernel: &'a Kernel<'a>,
     invariant: EntitySet<Value>,
+    interior: Interior,
 }
 
 impl Finder<'_> {
     /// Other terms, such as a small loop's counter, count by their worst case.
     const MAX_SLACK: i64 = 256;
+    const MAX_SUMS: usize = 12;
 
     fn is_invariant(&self, value: Value) -> bool {
         match self.kernel.function.op(value) {
@@ -118,7 +128,7 @@ impl Finder<'_> {
             found.1.push(self.edge(&[(side, 1)], 0)?);
         }
         let has_id = |edge: &Edge| edge.terms.iter().any(|term| !self.is_invariant(term.0));
-        has_id(&found.1[0]).then_some(found)
+        (found.1[0].terms.is_empty() || has_id(&found.1[0])).then_some(found)
     }
 
     /// The inequality `constant + Σ factor * value >= 0`, if most of the sample's range satisfies it.
@@ -126,23 +136,34 @@ impl Finder<'_> {
         let kernel = self.kernel;
         let mut edge = Edge { terms: SmallVec::new(), constant };
         let is_modest = |number: i64| number.unsigned_abs() < 1 << 28;
-        for &(value, scale) in values {
+        let (mut pending, mut others) = (values.to_vec(), SmallVec::<[(Value, i64); 4]>::new());
+        for _ in 0..Finder::MAX_SUMS {
+            let Some((value, scale)) = pending.pop() else { break };
             let (sum, _) = Linear::of(&kernel.function, &kernel.facts, value, 64, &|it| !self.is_invariant(it));
-            edge.constant += scale * Some(sum.constant).filter(|constant| constant.unsigned_abs() < 1 << 40)?;
+            edge.constant += scale.checked_mul(sum.constant).filter(|constant| constant.unsigned_abs() < 1 << 40)?;
             for (term, factor) in sum.terms {
-                let (facts, factor) = (kernel.facts(term), scale * Some(factor).filter(|&it| is_modest(it))?);
-                (facts.magnitude() <= 1 << 32).then_some(())?;
-                if self.is_invariant(term) || matches!(kernel.function.op(term), Op::Query(_)) {
-                    edge.terms.push((term, factor));
-                } else {
-                    (facts.max - facts.min <= Finder::MAX_SLACK).then_some(())?;
-                    edge.constant += (factor * facts.min).min(factor * facts.max);
+                let factor = scale.checked_mul(factor).filter(|&it| is_modest(it))?;
+                match (self.interior.chosen(kernel.function.op(term), term), others.iter_mut().find(|it| it.0 == term))
+                {
+                    (Some(operand), _) => pending.push((operand, factor)),
+                    (None, Some(known)) => known.1 = Some(known.1 + factor).filter(|&it| is_modest(it))?,
+                    (None, None) => others.push((term, factor)),
                 }
+            }
+        }
+        (pending.is_empty() && others.len() <= 6).then_some(())?;
+        for (term, factor) in others.into_iter().filter(|term| term.1 != 0) {
+            let facts = Some(kernel.facts(term)).filter(|facts| facts.magnitude() <= 1 << 32)?;
+            if self.is_invariant(term) || matches!(kernel.function.op(term), Op::Query(_)) {
+                edge.terms.push((term, factor));
+            } else {
+                (facts.max - facts.min <= Finder::MAX_SLACK).then_some(())?;
+                edge.constant += (factor * facts.min).min(factor * facts.max);
             }
         }
         edge.terms.sort_unstable();
         let least = edge.terms.iter().map(|&(term, factor)| Some(factor * self.sample(term, factor > 0, 8)?));
-        (edge.terms.len() <= 6 && least.sum::<Option<i64>>()? + edge.constant >= 0).then_some(edge)
+        (least.sum::<Option<i64>>()? + edge.constant >= 0).then_some(edge)
     }
 
     /// A term's value in the sample launch. For an id, that is near the low or the high end of its range.

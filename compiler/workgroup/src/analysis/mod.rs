@@ -46,8 +46,7 @@ pub(crate) struct Address {
 
 impl<'a> Kernel<'a> {
     pub fn new(request: &'a Request<'a>) -> Result<Kernel<'a>, String> {
-        let group = Group::of(request);
-        let (mut function, mut facts) = specialise(request, group)?;
+        let (mut function, mut facts, group) = specialise(request, Group::of(request))?;
         let mut variation = Variation::new(&function);
         while request.survey.has_barrier && predicate::make_barriers_uniform(&mut function, &variation) {
             (function, facts) = simplify(request, group, &function)?;

@@ -105,7 +105,23 @@ impl Emitter<'_> {
     }
 
     pub(super) fn load_vector(&mut self, ty: Type, address: Value, mask: Value, access: Access) -> Value {
+        self.prefetch(address, access);
         self.out.load(ty, address, Some(mask), access)
+    }
+
+    /// Asks for what a later tile will access in the same way.
+    fn prefetch(&mut self, address: Value, access: Access) {
+        let distance = i64::from(self.kernel.request.tuning.prefetch);
+        let Shape::Affine(place) = self.lift(address) else { return };
+        let is_buffer = matches!(access.space, Space::Global | Space::Constant) && !access.streaming;
+        if distance > 0
+            && is_buffer
+            && self.out.depth(address) > 0
+            && self.prefetched.insert((place.base, place.offset.wrapping_add(32) >> 6))
+        {
+            let ahead = self.out.offset(address, distance);
+            self.out.emit(Op::Prefetch(ahead), Type::VOID);
+        }
     }
 
     /// All lanes write one place. Any of them may win.
@@ -147,6 +163,7 @@ impl Emitter<'_> {
             self.fork(is_aligned, |this| store(this, access), |this| store(this, plain));
             self.has_streamed = true;
         } else {
+            self.prefetch(address, access);
             self.out.store(address, value, Some(mask), plain);
         }
     }

@@ -22,7 +22,7 @@ use cranecl_ir::{
 };
 use cranecl_opt::{Builder, Level, prune};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::analysis::{Axes, Kernel, Objects};
@@ -61,6 +61,7 @@ pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Fun
         group: [zero; 3],
         is_interior: false,
         has_streamed: false,
+        prefetched: FxHashSet::default(),
     };
     emitter.read_block();
     let tasks = emitter.tasks(first, end);
@@ -98,6 +99,8 @@ struct Emitter<'a> {
     /// Whether the plan's outcomes hold.
     is_interior: bool,
     has_streamed: bool,
+    /// Cache lines, by a pointer and their distance from it.
+    prefetched: FxHashSet<(Value, i64)>,
 }
 
 /// A run of shapes: one for all parts, or one for each.

@@ -6,7 +6,7 @@ use cranecl_opt::{Facts, Objects};
 use super::Emitter;
 use super::group::Sweep;
 use crate::analysis::contains;
-use crate::specialise::{facts_of_id, facts_of_word};
+use crate::specialise::facts_of_id;
 use crate::{Tasks, block};
 
 impl Emitter<'_> {
@@ -15,9 +15,15 @@ impl Emitter<'_> {
 
     pub(super) fn tasks(&mut self, first: Value, end: Value) -> Tasks {
         let is_merged = self.kernel.group.is_merged;
-        let tasks =
-            if is_merged { self.rows() } else { Tasks { extent: block::GROUPS, size: [1; 3], order: [0, 1, 2] } };
-        let extent = [0, 1, 2].map(|axis| self.word(tasks.extent + axis, Type::I64));
+        let tasks = if is_merged {
+            self.rows()
+        } else {
+            Tasks { extent: block::GROUPS, known: [None; 3], size: [1; 3], order: [0, 1, 2] }
+        };
+        let extent = [0, 1, 2].map(|axis| match tasks.known[axis] {
+            Some(known) => self.out.constant(Type::I64, known),
+            None => self.word(tasks.extent + axis, Type::I64),
+        });
         let written = self.written(&self.source.body) | Objects::of(Emitter::SAVED);
         let task = self.out.open_loop(vec![first], written)[0];
         let coordinates = self.coordinates(task, tasks, extent);
@@ -37,8 +43,15 @@ impl Emitter<'_> {
     }
 
     fn rows(&self) -> Tasks {
-        let (mut tasks, axis) =
-            (Tasks { extent: block::GLOBAL_SIZE, size: self.tile_size(), order: self.plan.order }, self.plan.order[0]);
+        let (mut tasks, axis) = (
+            Tasks {
+                extent: block::GLOBAL_SIZE,
+                known: self.kernel.group.extent,
+                size: self.tile_size(),
+                order: self.plan.order,
+            },
+            self.plan.order[0],
+        );
         let request = self.kernel.request;
         while (tasks.size.iter().product::<u64>() as f32 * self.plan.item_cycles) < Emitter::TASK_CYCLES
             && (tasks.count(request.sample) >= 16 * request.threads || self.plan.is_bounded)
@@ -162,7 +175,7 @@ impl Emitter<'_> {
         let is_single = [0, 1, 2].map(|it| it == axis || narrow[it] == size[it]);
         let edge = Sweep { parts, is_single, is_ragged: divides(narrow).map(|it| !it), ..whole };
 
-        let last = facts_of_word(self.kernel.request, block::GLOBAL_SIZE + axis);
+        let last = self.out.facts(extent[axis]);
         let open = |this: &mut Self, start: Value, room: u64| {
             let counter = this.out.open_loop(vec![start], this.written(segment.statements))[0];
             let range = if last.is_natural() {

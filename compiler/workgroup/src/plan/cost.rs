@@ -72,6 +72,29 @@ pub(super) fn visit_weighted<'a>(
     }
 }
 
+/// The bytes of global memory that one work-item accesses and its neighbours don't.
+#[derive(Default)]
+pub(super) struct Traffic {
+    pub read: f32,
+    pub written: f32,
+}
+
+pub(super) fn traffic(kernel: &Kernel) -> Traffic {
+    let (function, mut traffic) = (&kernel.function, Traffic::default());
+    visit_weighted(kernel, &function.body, 1.0, &mut |statement, weight| {
+        let &Statement::Instruction(value) = statement else { return };
+        let (address, data, total) = match function.op(value) {
+            Op::Load { address, .. } => (address, value, &mut traffic.read),
+            Op::Store { address, value, .. } => (address, value, &mut traffic.written),
+            _ => return,
+        };
+        if !kernel.objects.is_in_scratch(address) && !kernel.variation.is_uniform(address) {
+            *total += weight * function.ty(data).bytes() as f32;
+        }
+    });
+    traffic
+}
+
 impl Costs<'_> {
     /// `axis` is the dimension along which lanes are neighbours.
     pub fn cycles(&self, lanes: [u8; 3], axis: usize) -> f32 {
@@ -225,10 +248,12 @@ impl Strides<'_> {
         } else if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let outcome = |value| self.costs.interior.outcomes.get(&value).copied();
+        if let Some(operand) = self.costs.interior.chosen(function.op(value), value) {
+            return self.of(operand);
+        }
         let constant = |value| kernel.facts(value).as_constant();
-        let stride = match (function.op(value), outcome(value)) {
-            (_, Some(Outcome::Operand(a) | Outcome::Difference(a, _))) => self.of(a),
+        let stride = match (function.op(value), self.costs.interior.outcomes.get(&value)) {
+            (_, Some(&Outcome::Difference(a, _))) => self.of(a),
             (Op::Query(Query::LocalId(_)), _) => Stride::Constant(1),
             (Op::Cast(_, a), _) if function.ty(a).is_int() => self.of(a),
             (Op::Binary(Add, a, b) | Op::PtrAdd(a, b), _) => self.of(a).plus(self.of(b)),
@@ -239,11 +264,11 @@ impl Strides<'_> {
                 (And | Or | Xor | UShr | SShr | UDiv | URem, Some(_)) => self.of(a).plus(Stride::Pattern),
                 _ => Stride::Irregular,
             },
-            (Op::Select(condition, a, b), _) => match outcome(condition) {
-                Some(Outcome::Truth(truth)) => self.of(if truth { a } else { b }),
-                _ if self.of(condition) == Stride::Constant(0) && self.of(a) == self.of(b) => self.of(a),
-                _ => Stride::Irregular,
-            },
+            (Op::Select(condition, a, b), _)
+                if self.of(condition) == Stride::Constant(0) && self.of(a) == self.of(b) =>
+            {
+                self.of(a)
+            }
             _ => Stride::Irregular,
         };
         self.known.insert(value, stride);

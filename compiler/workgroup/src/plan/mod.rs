@@ -195,26 +195,32 @@ fn is_bounded(kernel: &Kernel) -> bool {
     })
 }
 
-/// Tunings that differ from this one in one choice, for where the cost model is wrong.
+/// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
+/// with its choices spelt out.
 fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
-    let tuning = kernel.request.tuning;
-    let mut found = Vec::new();
-    let rivals =
-        layouts.iter().filter(|it| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles);
-    found.extend(rivals.map(|layout| Tuning { lanes: layout.choice(), parts: None, ..tuning }));
-    let items: u64 = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product();
-    if items >= 1 << 18 && plan.lane_count() > 1 {
-        found.push(Tuning { streams: !tuning.streams, ..tuning });
-    }
+    /// Less data than this stays in the caches.
+    const CACHED_BYTES: f32 = 4e6;
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
-    for axis in plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1) {
-        for count in [widest[axis] * 2, widest[axis] / 2].into_iter().filter(|&count| count > 0) {
+    let own = Tuning { lanes: chosen.choice(), ..kernel.request.tuning };
+    let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
+    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    let traffic = cost::traffic(kernel);
+    if items * (traffic.read + traffic.written) > CACHED_BYTES && plan.lane_count() > 1 {
+        found.extend((items * traffic.written > CACHED_BYTES).then_some(Tuning { streams: !own.streams, ..own }));
+        found.push(Tuning { prefetch: if own.prefetch == 0 { Tuning::USUAL_PREFETCH } else { 0 }, ..own });
+    }
+    let is_rival = |it: &&Layout| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles;
+    let mut rivals =
+        layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
+    found.extend(rivals.next());
+    for scale in [|count: u8| count * 2, |count: u8| count / 2] {
+        for axis in plan.order.into_iter().filter(|_| plan.lane_count() > 1) {
             let mut wanted = widest;
-            wanted[axis] = count;
-            if fitted(kernel, plan, wanted, u64::MAX) != widest {
-                found.push(Tuning { parts: Some(wanted), ..tuning });
-            }
+            wanted[axis] = scale(widest[axis]).max(1);
+            let parts = fitted(kernel, plan, wanted, u64::MAX);
+            found.extend((parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
         }
     }
+    found.extend(rivals);
     found
 }
