@@ -39,6 +39,10 @@ pub struct Builder {
     overwritten: FxHashSet<Value>,
     /// Counts calls, effects and reads of memory that can change.
     impurities: u32,
+    /// Counts loads into vector registers.
+    data_loads: u32,
+    /// That count when each loaded value was last asked for.
+    last_loaded: SecondaryMap<Value, u32>,
 }
 
 /// An arm that is set aside while the other one is built.
@@ -82,6 +86,8 @@ impl Builder {
             gathers: FxHashMap::default(),
             overwritten: FxHashSet::default(),
             impurities: 0,
+            data_loads: 0,
+            last_loaded: SecondaryMap::new(),
         }
     }
 
@@ -210,15 +216,26 @@ impl Builder {
             let is_alike = content.ty.lanes == ty.lanes && content.ty.bytes() == ty.bytes();
             is_alike && self.is_open(content.region) && (content.mask.is_none() || content.mask == mask)
         };
-        if let Some(content) = self.memory.content(place).filter(serves) {
+        let is_data = self.level == Level::Machine && (ty.is_float() || ty.is_vector());
+        if let Some(content) = self.memory.content(place).filter(serves)
+            && !(is_data && self.is_out_of_registers(&content))
+        {
+            self.last_loaded[content.value] = self.data_loads;
             return self.cast(Cast::Bits, content.value, ty);
         }
-        let is_data = self.level == Level::Machine && (ty.is_float() || ty.is_vector());
+        self.data_loads += u32::from(is_data);
         let depth = self.depth_for_load(op, objects, is_data);
         let value = self.place(op, ty, depth);
+        self.last_loaded[value] = self.data_loads;
         self.memory.read(objects);
         self.memory.remember(place, Content { value, ty, mask, region: self.homes[value], store: None, objects });
         value
+    }
+
+    /// Whether so much has been loaded since an earlier load was last wanted that its value would have been spilled.
+    fn is_out_of_registers(&self, content: &Content) -> bool {
+        let age = self.data_loads - self.last_loaded[content.value];
+        content.store.is_none() && content.region == self.current_region() && age > self.target.vector_registers()
     }
 
     fn emit_store(&mut self, op: Op, address: Value, value: Value, mask: Option<Value>, access: Access) -> Value {

@@ -262,10 +262,22 @@ impl Lowering<'_> {
         self.with_constant(Binary::UShr, value, 32)
     }
 
+    /// For a constant that is one away from a power of two.
+    fn multiply_by_shifts(&mut self, a: Value, b: Value) -> Option<Value> {
+        let factor = self.values.as_constant(b)?;
+        let choices = [(Binary::Add, factor.wrapping_sub(1)), (Binary::Sub, factor.wrapping_add(1))];
+        let (op, power) = choices.into_iter().find(|(_, power)| power.is_power_of_two())?;
+        let shifted = self.with_constant(Binary::Shl, a, power.ilog2().into());
+        Some(self.binary(op, shifted, a))
+    }
+
     fn multiply_long(&mut self, a: Value, b: Value) -> Option<Value> {
         let [short_a, short_b] = [a, b].map(|factor| self.upper_bound(factor) <= u32::MAX.into());
         if self.is_signed_word(a) && self.is_signed_word(b) {
             return Some(self.multiply_halves(a, b, true));
+        }
+        if let Some(product) = self.multiply_by_shifts(a, b) {
+            return Some(product);
         }
         if self.has_mask_registers() && !(short_a && short_b) {
             return None;

@@ -7,6 +7,7 @@
 
 mod control;
 mod convert;
+mod indexed;
 mod integer;
 mod lanes;
 mod marks;
@@ -107,7 +108,8 @@ enum Reform {
 impl Lowering<'_> {
     /// Appends code for `op`, whose operands are the lowering's own values.
     fn emit(&mut self, op: Op, ty: Type) -> Value {
-        let rewritten = self.rewrite_masks(op, ty).or_else(|| self.split(op, ty)).or_else(|| self.expand(op, ty));
+        let rewritten = self.rewrite_masks(op, ty).or_else(|| self.expand_indexed(op, ty));
+        let rewritten = rewritten.or_else(|| self.split(op, ty)).or_else(|| self.expand(op, ty));
         rewritten.unwrap_or_else(|| self.native(op, ty))
     }
 
@@ -125,6 +127,9 @@ impl Lowering<'_> {
                 let takes_first = self.compare(Compare::FLt, low, high);
                 Some(self.select(takes_first, a, b))
             }
+            Op::Binary(Binary::FMul, a, b) if self.op(b).is_floating() && b == self.float(ty, 2.0) => {
+                Some(self.binary(Binary::FAdd, a, a))
+            }
             Op::MulAdd(Fusion::IfFast, a, b, c) if !self.target.has_fma() => {
                 let product = self.binary(Binary::FMul, a, b);
                 Some(self.binary(Binary::FAdd, product, c))
@@ -140,7 +145,7 @@ impl Lowering<'_> {
             Op::Binary(binary, a, b) if ty.is_int() => self.expand_binary(binary, a, b),
             Op::Compare(compare, a, b) if !compare.is_float() => self.expand_compare(compare, a, b, ty),
             Op::Cast(cast, a) => self.expand_cast(cast, a, ty),
-            Op::Load { .. } | Op::Store { .. } | Op::Gather { .. } | Op::Scatter { .. } => self.expand_access(op, ty),
+            Op::Load { .. } | Op::Store { .. } => self.expand_access(op, ty),
             _ => self.expand_lanes(op, ty),
         }
     }
@@ -266,6 +271,7 @@ impl Lowering<'_> {
     fn with_constant(&mut self, op: Binary, a: Value, bits: u64) -> Value {
         let ty = self.ty(a);
         match (op, self.values.as_constant(a)) {
+            (Binary::Add, _) if bits == 0 => a,
             (Binary::Xor, Some(known)) => self.constant(ty, known ^ bits),
             (Binary::UShr, Some(known)) => self.constant(ty, known >> bits),
             (Binary::SShr, Some(known)) => self.constant(ty, (ty.signed(known) >> bits) as u64),

@@ -20,6 +20,17 @@ pub struct Program {
     pub slots: PrimaryMap<StackSlot, u32>,
 }
 
+impl Program {
+    /// For each block that is a loop's header, the last block that jumps back to it.
+    pub fn loop_ends(&self) -> Vec<Option<usize>> {
+        let mut ends = vec![None; self.blocks.len()];
+        for (at, block) in self.blocks.iter().enumerate() {
+            block.exit.successors().iter().filter(|&&target| target <= at).for_each(|&header| ends[header] = Some(at));
+        }
+        ends
+    }
+}
+
 pub struct Block {
     pub parameters: Vec<Virtual>,
     pub instructions: Range<usize>,
@@ -35,6 +46,10 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn arguments(&self) -> &[Virtual] {
+        if let Exit::Jump(_, arguments) = self { arguments } else { &[] }
+    }
+
     pub fn successors(&self) -> &[usize] {
         match self {
             Exit::Return => &[],

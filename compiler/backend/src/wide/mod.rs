@@ -6,6 +6,7 @@ mod encode;
 mod listing;
 mod machine;
 mod opcode;
+mod relieve;
 mod select;
 mod sink;
 
@@ -19,6 +20,7 @@ pub use listing::listing;
 pub fn emit(lowered: &Lowered, target: Target) -> Emitted {
     let mut program = select::select(lowered, target);
     sink::sink_loads(&mut program);
+    relieve::relieve_pressure(&mut program, target.vector_registers());
     let allocation = allocate::allocate(&program, target);
     let place = |slot| FramePlace { is_from_frame_pointer: false, offset: i64::from(program.slots[slot]) + 8 };
     Emitted { cells: lowered.marks.slot.map(place), ..emit::emit(&program, &allocation, target) }

@@ -271,6 +271,11 @@ pub fn rorx(size: u32) -> Opcode {
     vex(PF2, 0x3f0).wide_if(size == 8).fixed(size).immediate(1)
 }
 
+/// Clears the lowest set bit.
+pub fn blsr(size: u32) -> Opcode {
+    vex(NONE, 0x2f3).wide_if(size == 8).fixed(size).digit(1)
+}
+
 pub fn andn(size: u32) -> Opcode {
     vex(NONE, 0x2f2).wide_if(size == 8).fixed(size)
 }

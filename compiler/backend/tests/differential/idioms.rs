@@ -75,6 +75,43 @@ fn fields_from_two_values() {
 }
 
 #[test]
+fn whole_bytes() {
+    check_idiom(&INTEGERS, |builder, a, b, random| {
+        let shift = (random.pick(&[Binary::Shl, Binary::UShr]), random.pick(&[8, 16, 24, 40]));
+        let mask = (Binary::And, random.pick(&[0xff, 0xff00, 0x00ff_00ff_00ff_00ff]));
+        let steps = random.pick(&[[shift, mask], [mask, shift]]);
+        let moved = steps.into_iter().fold(a, |value, (op, bits)| builder.with_constant(op, value, bits));
+        let ty = builder.function.ty(a);
+        let flags = builder.load(ty.with_scalar(Scalar::Bool), random);
+        if random.below(2) == 0 { moved } else { builder.push(Op::Select(flags, moved, b), ty) }
+    });
+}
+
+#[test]
+fn trees_of_bitwise_operations() {
+    fn tree(builder: &mut Builder, leaves: [Value; 4], depth: usize, random: &mut Random) -> Value {
+        let Some(depth) = depth.checked_sub(1 + random.below(5) / 4) else { return random.pick(&leaves) };
+        let [a, b] = [(); 2].map(|()| tree(builder, leaves, depth, random));
+        match random.below(7) {
+            0 => builder.push(Op::Unary(Unary::Not, a), builder.function.ty(a)),
+            choice => builder.binary([Binary::And, Binary::Or, Binary::Xor][choice % 3], a, b),
+        }
+    }
+    check_idiom(&INTEGERS, |builder, a, b, random| {
+        let (less, other) =
+            (builder.with_constant(Binary::Add, a, u64::MAX), builder.constant(builder.function.ty(a), random));
+        tree(builder, [a, b, less, random.pick(&[a, other])], 3, random)
+    });
+}
+
+#[test]
+fn cheap_factors() {
+    check_idiom(&INTEGERS, |builder, a, _, random| {
+        builder.with_constant(Binary::Mul, a, random.pick(&[0, 2, 3, 7, 33, u64::MAX]))
+    });
+}
+
+#[test]
 fn rounding_to_an_integer() {
     check_idiom(&[Scalar::F32, Scalar::F64], |builder, a, _, _| {
         let ty = builder.function.ty(a);

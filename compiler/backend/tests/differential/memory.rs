@@ -1,6 +1,6 @@
 //! Masked, gathered, streaming and atomic accesses.
 
-use cranecl_ir::{Access, Atomic, Binary, Op, Scalar, Space, Type, Unary, Value};
+use cranecl_ir::{Access, Atomic, Binary, Cast, Op, Scalar, Space, Type, Unary, Value};
 
 use crate::build::{ACCESS, BUFFER_BYTES, Builder, NUMBERS, Random};
 use crate::{check, run, targets};
@@ -38,6 +38,13 @@ impl Builder {
         let index = self.load(index_type, random);
         let index = self.with_constant(Binary::SShr, index, u64::from(index_type.lane_bits()) - 5);
         if is_indexed {
+            let mut index = index;
+            if index_type.scalar == Scalar::I32 && random.below(2) == 0 {
+                let cast = random.pick(&[Cast::SignExtend, Cast::ZeroExtend]);
+                index = self.with_constant(Binary::And, index, if cast == Cast::ZeroExtend { 15 } else { u64::MAX });
+                index = self.push(Op::Cast(cast, index), ty.with_scalar(Scalar::I64));
+                index = self.with_constant(Binary::Shl, index, random.below(2) as u64);
+            }
             return (middle, Some((index, random.pick(&[1, 2, 4, 8]))));
         }
         let offset = self.with_constant(Binary::Shl, index, random.below(5) as u64);

@@ -37,9 +37,7 @@ impl Allocator<'_> {
             }
             (self.blocks[at].is_header, self.blocks[at].is_innermost_header) = (true, true);
             let mut open = OpenLoop { header: at, last_block: cycle.last_block, carried: 0, wanted_at: [0; 64] };
-            let Exit::Jump(_, next) = &self.program.blocks[cycle.last_block].exit else {
-                unreachable!("it jumps back")
-            };
+            let next = self.program.blocks[cycle.last_block].exit.arguments();
             for (&parameter, next) in self.program.blocks[at].parameters.iter().zip(next) {
                 if let Some(register) = entry.find(parameter) {
                     open.carried |= 1 << register;
@@ -112,7 +110,14 @@ impl Allocator<'_> {
         let parameters = &self.program.blocks[edge.target].parameters;
         let mut pairs: Vec<(Virtual, Place)> = parameters.iter().copied().zip(edge.arguments.iter().copied()).collect();
         let mut room = self.classes.map(|registers| registers.count_ones() - WORKING_REGISTERS + 1);
-        if pairs.len() as u32 > room[Class::Mask as usize] {
+        if let Some(cycle) = &self.liveness.loops[edge.target] {
+            // Those that would only be pushed out before their first use start each round at home.
+            let class = Class::Vector as usize;
+            let excess = cycle.pressure[class].saturating_sub(self.classes[class].count_ones());
+            let count = parameters.iter().filter(|&&parameter| self.shape(parameter).class == Class::Vector).count();
+            room[class] = room[class].min((count as u32).saturating_sub(excess));
+        }
+        if pairs.len() as u32 > room.into_iter().min().unwrap_or(0) {
             pairs.sort_by_cached_key(|&(parameter, _)| self.next_use(parameter));
         }
         pairs.retain(|&(parameter, _)| {
@@ -171,6 +176,11 @@ impl Allocator<'_> {
                 let value = entry.holder(register);
                 let from = place_in(&edge.state, value);
                 moves.push(Move { shape: self.shape(value), from, to: Place::Register(register) });
+            }
+            for place in moves.iter_mut().flat_map(|step| [&mut step.from, &mut step.to]) {
+                if let Place::Home(value) = place {
+                    *value = self.owners[value.index()];
+                }
             }
             moves.retain(|step| step.from != step.to);
             self.used |= order_moves(&mut moves, entry.occupied, self.classes, &mut self.steps);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::EntityRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::liveness::Liveness;
 use super::{Place, Step};
@@ -20,8 +21,32 @@ pub struct Frame {
     pub saved: u32,
 }
 
+/// A carried value's successor takes over its home if their lives do not overlap, which saves a copy in each round.
+pub(super) fn home_owners(program: &Program, liveness: &Liveness) -> Vec<Virtual> {
+    let mut owners: Vec<Virtual> = program.registers.keys().collect();
+    let headers =
+        || liveness.loops.iter().zip(&program.blocks).filter_map(|(cycle, block)| Some((cycle.as_ref()?, block)));
+    let carried: FxHashSet<Virtual> = headers().flat_map(|(_, header)| header.parameters.iter().copied()).collect();
+    for (cycle, header) in headers() {
+        for (&next, &current) in program.blocks[cycle.last_block].exit.arguments().iter().zip(&header.parameters) {
+            let end = liveness.last_use(current).max(liveness.definitions[current.index()]);
+            let is_alike = program.registers[next].shape == program.registers[current].shape;
+            if is_alike && end <= liveness.definitions[next.index()] && !carried.contains(&next) {
+                owners[next.index()] = current;
+            }
+        }
+    }
+    owners
+}
+
 impl Frame {
-    pub(super) fn lay_out(program: &Program, liveness: &Liveness, steps: &[Step], is_stored: &[bool]) -> Frame {
+    pub(super) fn lay_out(
+        program: &Program,
+        liveness: &Liveness,
+        owners: &[Virtual],
+        steps: &[Step],
+        is_stored: &[bool],
+    ) -> Frame {
         let mut has_home = is_stored.to_vec();
         let (mut scratch_bytes, mut saved_bytes) = (0, 0);
         for step in steps {
@@ -48,7 +73,7 @@ impl Frame {
             Frame { bytes: program.frame_bytes, homes: vec![0; has_home.len()], spills: 0, scratch: 0, saved: 0 };
         // For each size, the slots by the position after which they are free.
         let mut slots: [BinaryHeap<Reverse<(u32, u32)>>; 4] = Default::default();
-        for (start, end, value) in lives(program, liveness, &has_home) {
+        for (start, end, value) in lives(program, liveness, owners, &mut has_home) {
             let bytes = u32::from(program.registers[value].shape.bytes);
             let slots = &mut slots[bytes.ilog2() as usize - 3];
             let offset = match slots.peek() {
@@ -66,6 +91,7 @@ impl Frame {
             frame.spills += 1;
             slots.push(Reverse((end, offset)));
         }
+        (0..owners.len()).for_each(|value| frame.homes[value] = frame.homes[owners[value].index()]);
         frame.scratch = frame.reserve(scratch_bytes);
         frame.saved = frame.reserve(saved_bytes);
         frame
@@ -79,22 +105,30 @@ impl Frame {
 }
 
 /// The first and the last position at which each spill slot matters, in order.
-fn lives(program: &Program, liveness: &Liveness, has_home: &[bool]) -> Vec<(u32, u32, Virtual)> {
-    let life = |value: Virtual| {
-        let definition = liveness.definitions[value.index()];
-        (definition, liveness.last_use(value).max(definition), value)
+fn lives(
+    program: &Program,
+    liveness: &Liveness,
+    owners: &[Virtual],
+    has_home: &mut [bool],
+) -> Vec<(u32, u32, Virtual)> {
+    (0..owners.len()).for_each(|value| has_home[owners[value].index()] |= has_home[value]);
+    let mut lives: FxHashMap<Virtual, (u32, u32)> = FxHashMap::default();
+    let mut cover = |value: Virtual, from: u32, to: u32| {
+        let owner = owners[value.index()];
+        if has_home[owner.index()] && program.registers[owner].constant.is_none() {
+            let (start, end) = lives.entry(owner).or_insert((from, from));
+            (*start, *end) = (from.min(*start), to.max(from).max(*end));
+        }
     };
-    let spilled = program.registers.iter().filter(|(value, data)| has_home[value.index()] && data.constant.is_none());
-    let mut lives: Vec<(u32, u32, Virtual)> = spilled.map(|(value, _)| life(value)).collect();
+    for value in program.registers.keys() {
+        cover(value, liveness.definitions[value.index()], liveness.last_use(value));
+    }
     // Each jump writes its target's parameters.
     for (at, block) in program.blocks.iter().enumerate() {
         let Exit::Jump(target, _) = block.exit else { continue };
-        for parameter in program.blocks[target].parameters.iter().filter(|parameter| has_home[parameter.index()]) {
-            let found = lives.binary_search_by_key(parameter, |&(.., value)| value).expect("it has a home");
-            let ((start, end, _), jump) = (&mut lives[found], liveness.exit_position(at));
-            (*start, *end) = ((*start).min(jump), (*end).max(jump));
-        }
+        program.blocks[target].parameters.iter().for_each(|&parameter| cover(parameter, liveness.exit_position(at), 0));
     }
+    let mut lives: Vec<_> = lives.into_iter().map(|(owner, (start, end))| (start, end, owner)).collect();
     lives.sort_unstable();
     lives
 }

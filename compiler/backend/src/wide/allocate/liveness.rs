@@ -48,15 +48,11 @@ struct Reach {
 impl Liveness {
     pub fn of(program: &Program) -> Liveness {
         let mut starts = vec![1];
-        let mut loops: Vec<Option<Box<Loop>>> = program.blocks.iter().map(|_| None).collect();
         for (at, block) in program.blocks.iter().enumerate() {
             starts.push(starts[at] + block.instructions.len() as u32 + 3);
-            if let Exit::Jump(header, _) = block.exit
-                && header <= at
-            {
-                loops[header] = Some(Box::new(Loop { last_block: at, invariants: Vec::new(), pressure: [0; 3] }));
-            }
         }
+        let new_loop = |last_block| Box::new(Loop { last_block, invariants: Vec::new(), pressure: [0; 3] });
+        let loops = program.loop_ends().into_iter().map(|end| end.map(new_loop)).collect();
         let definitions = vec![0; program.registers.len()];
         let mut liveness = Liveness { starts, definitions, loops, uses: vec![], ahead: vec![], reaches: vec![] };
         liveness.find_uses(program);

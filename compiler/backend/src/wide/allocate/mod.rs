@@ -75,9 +75,11 @@ pub fn allocate(program: &Program, target: Target) -> Allocation {
     let count = program.registers.len();
     let general = 0xffff & !(1 << RSP | 1 << RBP);
     let vectors = ((1 << target.vector_registers()) - 1) << FIRST_VECTOR;
+    let liveness = Liveness::of(program);
     let mut allocator = Allocator {
         program,
-        liveness: Liveness::of(program),
+        owners: frame::home_owners(program, &liveness),
+        liveness,
         classes: [general, 0xfe << FIRST_MASK, vectors],
         block: 0,
         now: 0,
@@ -102,8 +104,8 @@ pub fn allocate(program: &Program, target: Target) -> Allocation {
     allocator.entries[0] = Some(Box::new(entry));
     (0..program.blocks.len()).for_each(|block| allocator.block(block));
     allocator.resolve_edges();
-    let Allocator { steps, blocks, is_stored, used, liveness, .. } = allocator;
-    let frame = Frame::lay_out(program, &liveness, &steps, &is_stored);
+    let Allocator { steps, blocks, is_stored, used, liveness, owners, .. } = allocator;
+    let frame = Frame::lay_out(program, &liveness, &owners, &steps, &is_stored);
     Allocation { steps, blocks, is_stored, frame, used }
 }
 
@@ -143,6 +145,8 @@ struct OpenLoop {
 struct Allocator<'a> {
     program: &'a Program,
     liveness: Liveness,
+    /// For each value, the one whose home it shares: mostly itself.
+    owners: Vec<Virtual>,
     /// The registers of each class.
     classes: [u64; 3],
     block: usize,

@@ -81,7 +81,23 @@ impl<'a> Selector<'a> {
         let kind = self.definition(value).filter(|_| self.ty(value) == types::I32).map(|node| node.kind);
         matches!(
             kind,
-            Some(Kind::Plain(Load | Iadd | Isub | Imul | Band | Bor | Bxor | Ishl | Ushr | Uextend | VhighBits))
+            Some(Kind::Plain(
+                Load | Iadd
+                    | Isub
+                    | Imul
+                    | Band
+                    | Bor
+                    | Bxor
+                    | Ishl
+                    | Ushr
+                    | Sshr
+                    | Select
+                    | Clz
+                    | Ctz
+                    | Popcnt
+                    | Uextend
+                    | VhighBits
+            ))
         )
     }
 
@@ -112,6 +128,12 @@ impl<'a> Selector<'a> {
         for (a, b) in [(a, b), (b, a)] {
             if let Some(&[inverted]) = operands_of(self.nearby(a), Opcode::Bnot) {
                 return self.on(x86::andn(size), size, b).second(self.register(inverted));
+            }
+            if let Some(&[same, added]) = operands_of(self.absorbable(b), Opcode::Iadd)
+                && same == a
+                && self.integer(added) == Some(-1)
+            {
+                return x86::blsr(size).sized(size).last(self.register(a));
             }
             if let Some(ones @ (0xff | 0xffff | 0xffff_ffff)) = self.integer(b) {
                 return self.on(x86::extend_general(ones.count_ones() / 8, false), 4, a);

@@ -12,7 +12,7 @@ use crate::wide::opcode as x86;
 /// How many operations one truth table may stand for.
 const MOST_ABSORBED: usize = 6;
 
-type Leaves = SmallVec<[Value; 4]>;
+type Leaves = SmallVec<[Value; 6]>;
 
 impl<'a> Selector<'a> {
     pub(super) fn bitwise_lanes(&mut self, node: Node<'a>, ty: Type) -> Instruction {
@@ -24,6 +24,9 @@ impl<'a> Selector<'a> {
         }
         match (node.kind, node.operands) {
             (Kind::Plain(Opcode::Band), &[a, b]) => {
+                if let Some(instruction) = self.moved_bytes(node, ty) {
+                    return instruction;
+                }
                 let inverted =
                     [(a, b), (b, a)].map(|(a, b)| Some((operands_of(self.definition(a), Opcode::Bnot)?[0], b)));
                 match inverted[0].or(inverted[1]) {
@@ -39,17 +42,54 @@ impl<'a> Selector<'a> {
         }
     }
 
+    fn may_move_bytes(&self, outer: Node) -> bool {
+        let is_shift = |node: Node| matches!(node.kind, Kind::Plain(Opcode::Ishl | Opcode::Ushr));
+        self.absorbable(outer.operands[0]).is_some_and(|inner| {
+            [(inner, outer), (outer, inner)]
+                .into_iter()
+                .any(|(shift, mask)| is_shift(shift) && mask.kind == Kind::Plain(Opcode::Band))
+        })
+    }
+
+    /// One shuffle for a shift by whole bytes and a constant that keeps whole bytes, in either order.
+    pub(super) fn moved_bytes(&mut self, outer: Node, ty: Type) -> Option<Instruction> {
+        let inner = self.absorbable(outer.operands[0])?;
+        let masks_last = outer.kind == Kind::Plain(Opcode::Band);
+        let (shift, mask) = if masks_last { (inner, outer) } else { (outer, inner) };
+        let kept = self.vector_bytes(operands_of(Some(mask), Opcode::Band)?[1])?;
+        let direction = match shift.kind {
+            Kind::Plain(Opcode::Ushr) => 1,
+            Kind::Plain(Opcode::Ishl) => -1,
+            _ => return None,
+        };
+        let (lane, bits) = (lane_bytes(ty) as usize, self.integer(shift.operands[1])? & i64::from(ty.lane_bits() - 1));
+        if bits % 8 != 0 || kept.len() < 16 || kept.iter().any(|byte| ![0, 0xff].contains(byte)) {
+            return None;
+        }
+        let pick = |at: usize| {
+            let from = at.checked_add_signed(direction * bits as isize / 8).filter(|from| from / lane == at / lane)?;
+            (kept[if masks_last { at } else { from }] != 0).then_some(from as u8 % 16)
+        };
+        let picks: Vec<u8> = (0..kept.len()).map(|at| pick(at).unwrap_or(0x80)).collect();
+        let picks = self.constant(self.shape(ty), &picks);
+        Some(x86::PSHUFB.sized(length(ty)).second(self.register(inner.operands[0])).last(picks))
+    }
+
     /// One instruction for several operations on up to three values.
     fn ternary_logic(&mut self, root: Node<'a>, ty: Type) -> Option<Instruction> {
         let mut leaves = self.with_operands(Leaves::new(), root);
-        let mut absorbed = 0;
-        while absorbed < MOST_ABSORBED {
-            let wider = leaves.iter().filter_map(|&leaf| {
+        let (mut absorbed, mut trial) = (0, leaves.clone());
+        for count in 1..=MOST_ABSORBED {
+            let wider = trial.iter().filter_map(|&leaf| {
                 let node = self.bitwise_definition(leaf)?;
-                Some(self.with_operands(leaves.iter().copied().filter(|&other| other != leaf).collect(), node))
+                Some(self.with_operands(trial.iter().copied().filter(|&other| other != leaf).collect(), node))
             });
-            let Some(fewest) = wider.min_by_key(Leaves::len).filter(|wider| wider.len() <= 3) else { break };
-            (leaves, absorbed) = (fewest, absorbed + 1);
+            // Four leaves may come down to three again, as in a majority.
+            let Some(fewest) = wider.min_by_key(Leaves::len).filter(|wider| wider.len() <= 4) else { break };
+            trial = fewest;
+            if trial.len() <= 3 {
+                (leaves, absorbed) = (trial.clone(), count);
+            }
         }
         let inverts = |&operand: &Value| operands_of(self.definition(operand), Opcode::Bnot).is_some();
         if absorbed == 0
@@ -80,7 +120,7 @@ impl<'a> Selector<'a> {
     /// The value's column in a truth table, if it is one of the leaves or a constant with the opposite bits of one.
     fn column(&self, value: Value, leaves: &[Value]) -> Option<u8> {
         let bytes = self.vector_bytes(value);
-        leaves.iter().zip([0xf0, 0xcc, 0xaa]).find_map(|(&leaf, column): (&Value, u8)| {
+        leaves.iter().zip([0xf0, 0xcc, 0xaa, 0, 0]).find_map(|(&leaf, column): (&Value, u8)| {
             let is_opposite = || Some(bytes?.iter().zip(self.vector_bytes(leaf)?).all(|(&a, &b)| a == !b));
             if leaf == value { Some(column) } else { is_opposite()?.then_some(!column) }
         })
@@ -165,6 +205,7 @@ impl<'a> Selector<'a> {
         use Opcode::*;
         let node = self.absorbable(value)?;
         let has_own_lanes = match node.kind {
+            Kind::Plain(Ishl | Ushr | Band) if self.may_move_bytes(node) => false,
             Kind::Plain(Iadd | Isub | Imul | Smin | Smax | Umin | Umax | Iabs | Ishl | Ushr | Sshr | Rotl) => true,
             Kind::Plain(Fadd | Fsub | Fmul | Fdiv | Sqrt | Floor | Ceil | Trunc | Nearest) => true,
             Kind::Plain(Band | Bor | Bxor | Bnot | Fneg | Fabs) => lane_bytes(self.ty(value)) >= 4,

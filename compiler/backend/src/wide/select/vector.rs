@@ -43,6 +43,9 @@ impl<'a> Selector<'a> {
             (Popcnt, _) => self.on(x86::count_ones(lane), size, a),
             (Band | Bor | Bxor | Bnot, _) => self.bitwise_lanes(node, ty),
             (Ishl | Ushr | Sshr | Rotl, &[a, count]) => {
+                if let Some(instruction) = self.moved_bytes(node, ty) {
+                    return instruction;
+                }
                 let shift = match opcode {
                     Ishl => Shift::Left,
                     Ushr => Shift::Unsigned,
