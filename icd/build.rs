@@ -1,31 +1,9 @@
-//! Sets the library's link options, and a fingerprint of its source for the driver's version string.
+//! Sets the library's link options.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
-use std::{fs, io};
-
-fn main() -> io::Result<()> {
+fn main() {
     // The dispatch table must reach our own `cl*` functions, not the loader's of the same names.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic");
-    // Worker threads and the fork handler outlive `dlclose`.
+    // Worker threads and the fork handlers outlive `dlclose`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-
-    let mut hasher = DefaultHasher::new();
-    for part in ["../Cargo.lock", "../builtins", "../compiler", "../runtime", "src"] {
-        println!("cargo::rerun-if-changed={part}");
-        hash_files(Path::new(part), &mut hasher)?;
-    }
-    println!("cargo::rustc-env=SOURCE_FINGERPRINT={:016x}", hasher.finish());
-    Ok(())
-}
-
-fn hash_files(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
-    if path.is_dir() {
-        let mut entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        entries.sort();
-        entries.iter().try_for_each(|entry| hash_files(entry, hasher))?;
-    } else if path.is_file() {
-        fs::read(path)?.hash(hasher);
-    }
-    Ok(())
+    println!("cargo::rerun-if-changed=build.rs");
 }

@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     eprint!("{warnings}");
 
     STAGE.get_or_init(|| arguments.stage);
-    let policy = Policy { tier: arguments.tier, observer: Some(print) };
+    let policy = Policy { tier: arguments.tier, observer: Some(print), cache: None };
     let target = Target { isa: arguments.isa.unwrap_or_else(Isa::of_host) };
     let program = Linked::new(&[Arc::new(unit)]).map_err(Error::msg)?.program(target, policy);
     let is_wanted =

@@ -2,9 +2,12 @@
 
 mod binary;
 mod block;
+mod cache;
 mod guard;
 mod launch;
+mod library;
 mod link;
+mod pages;
 mod policy;
 mod program;
 mod unit;
@@ -13,6 +16,7 @@ mod variant;
 mod variants;
 
 pub use binary::{Binary, BinaryKind};
+pub use cache::Cache;
 pub use cranecl_backend::record_for_perf;
 pub use cranecl_builtins as builtins;
 pub use cranecl_c::{Header, Options};

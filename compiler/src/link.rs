@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cranecl_ir::{Definition, Function, Global, Linkage, Module, Name, Resolver, Space, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::library::LibraryUse;
 use crate::variables::Variables;
 use crate::{Policy, Program, Unit};
 
@@ -16,6 +17,8 @@ pub struct Linked {
     modules: Vec<Arc<Module>>,
     places: FxHashMap<Name, Place>,
     variables: Variables,
+    library: LibraryUse,
+    units: Vec<Arc<Unit>>,
     optimise: bool,
 }
 
@@ -44,7 +47,14 @@ impl Linked {
             }
         }
         let optimise = units.iter().all(|unit| unit.optimise);
-        let mut linked = Linked { modules, places, variables: Variables::default(), optimise };
+        let mut linked = Linked {
+            modules,
+            places,
+            variables: Variables::default(),
+            library: LibraryUse::default(),
+            units: units.to_vec(),
+            optimise,
+        };
         let may_recurse = !matches!(units, [only] if only.is_free_of_recursion);
         if let Some(name) = may_recurse.then(|| linked.find_recursion()).flatten() {
             log += &format!("error: `{name}` calls itself, and OpenCL allows no recursion\n");
@@ -72,6 +82,20 @@ impl Linked {
     /// The size of the variables in global memory.
     pub fn global_bytes(&self) -> u64 {
         self.globals().filter(|global| global.space == Space::Global).map(|global| global.size).sum()
+    }
+
+    pub(crate) fn units(&self) -> &[Arc<Unit>] {
+        &self.units
+    }
+
+    /// Whether all addresses resolved so far are the same in any process that resolves the same
+    /// [tables](Linked::library_tables).
+    pub(crate) fn has_predictable_addresses(&self) -> bool {
+        self.variables.is_predictable() && self.library.is_predictable()
+    }
+
+    pub(crate) fn library_tables(&self) -> Vec<String> {
+        self.library.tables()
     }
 
     /// One definition of each variable, in the order of the source.
@@ -115,7 +139,7 @@ impl Linked {
 
 impl Resolver for Linked {
     fn resolve(&self, name: &str) -> Option<Definition<'_>> {
-        let Some(place) = self.places.get(name) else { return cranecl_c::resolve_library(name) };
+        let Some(place) = self.places.get(name) else { return self.library.resolve(name) };
         let module = &self.modules[place.module];
         match place.item {
             Item::Function(index) => Some(Definition::Function(&module.functions[index])),

@@ -12,6 +12,7 @@ pub struct Policy {
     pub tier: Tier,
     /// Called for each variant that is compiled.
     pub observer: Option<fn(&Compilation)>,
+    pub cache: Option<&'static crate::Cache>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use cranecl_ir::{Kernel, Resolver, Target};
+use cranecl_ir::{Kernel, Target};
 use cranecl_workgroup::Survey;
 use once_cell::race::OnceBox;
 
 use crate::block::Block;
+use crate::cache::Shelf;
 use crate::variant::Toolchain;
 use crate::variants::Variants;
-use crate::{Argument, Launch, LaunchError, NdRange, Policy, guarded};
+use crate::{Argument, Launch, LaunchError, Linked, NdRange, Policy, Tier, guarded};
 
 pub struct Program {
     kernels: Vec<Kernel>,
@@ -31,15 +32,17 @@ pub struct KernelFacts {
 
 impl Program {
     /// `names` defines all that the kernels reach.
-    pub fn new(
-        names: Arc<dyn Resolver + Send + Sync>,
+    pub(crate) fn new(
+        names: Arc<Linked>,
         kernels: Vec<Kernel>,
         target: Target,
         optimises: bool,
         policy: Policy,
     ) -> Program {
         let variants = kernels.iter().map(|_| OnceBox::new()).collect();
-        Program { kernels, variants, tools: Toolchain { names, target, optimises, policy } }
+        let is_observed = !optimises || policy.tier == Tier::Random || cranecl_backend::is_recording_for_perf();
+        let shelf = policy.cache.filter(|_| !is_observed).map(|cache| Shelf::new(cache, names.clone(), target));
+        Program { kernels, variants, tools: Toolchain { names, shelf, target, optimises, policy } }
     }
 
     /// Other methods name a kernel by its place here.

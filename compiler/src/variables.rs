@@ -1,18 +1,17 @@
 //! The memory of a linked program's variables in the global and constant address spaces.
 
 use cranecl_ir::{Definition, Global, Name, Space};
-use memmap2::{MmapMut, MmapRaw};
 use rustc_hash::FxHashMap;
 
-/// Vector code may read this far past a variable's end.
-const PADDING: u64 = 128;
+use crate::pages::Pages;
+
 /// A table that starts on a cache line takes fewer of them, and loads into a register at once.
 const MIN_ALIGN: u64 = 64;
 
 #[derive(Default)]
 pub(crate) struct Variables {
     /// Kernels write to it through `addresses`.
-    _memory: Option<MmapRaw>,
+    pages: Option<Pages>,
     addresses: FxHashMap<Name, u64>,
 }
 
@@ -24,10 +23,11 @@ impl Variables {
         }
         let align = |global: &Global| u64::from(global.align).max(MIN_ALIGN);
         let size =
-            globals.iter().fold(PADDING, |size, global| size.saturating_add(global.size).saturating_add(align(global)));
-        let mut memory = MmapMut::map_anon(size as usize)
+            globals.iter().fold(0u64, |size, global| size.saturating_add(global.size).saturating_add(align(global)));
+        let names: Vec<&Name> = globals.iter().map(|global| &global.name).collect();
+        let mut pages = Pages::new((names, size), size as usize)
             .map_err(|error| format!("error: the program's variables need {size} bytes: {error}\n"))?;
-        let base = memory.as_mut_ptr().expose_provenance() as u64;
+        let base = pages.address();
 
         let mut addresses = FxHashMap::default();
         let mut end = base;
@@ -37,7 +37,7 @@ impl Variables {
             end = address + global.size;
         }
         for global in globals {
-            let bytes = &mut memory[(addresses[&global.name] - base) as usize..][..global.size as usize];
+            let bytes = &mut pages.bytes()[(addresses[&global.name] - base) as usize..][..global.size as usize];
             bytes[..global.initial.len()].copy_from_slice(&global.initial);
             for relocation in &global.relocations {
                 let target = addresses.get(&relocation.target).ok_or_else(|| {
@@ -50,7 +50,12 @@ impl Variables {
                 bytes[relocation.offset as usize..][..8].copy_from_slice(&pointer.to_le_bytes());
             }
         }
-        Ok(Variables { _memory: Some(memory.into()), addresses })
+        Ok(Variables { pages: Some(pages), addresses })
+    }
+
+    /// Whether the addresses are those that the same program gets in another process.
+    pub fn is_predictable(&self) -> bool {
+        self.pages.as_ref().is_none_or(|pages| pages.is_predictable)
     }
 
     /// `global` is one of those that were given to [`Variables::new`].

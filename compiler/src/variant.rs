@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 use cranecl_backend::Code;
 use cranecl_ir::{Resolver, Target};
 use cranecl_workgroup::{Draft, Request, Survey, Tasks, Tuning, draft};
+use serde::{Deserialize, Serialize};
 
 use crate::block::Block;
+use crate::cache::Shelf;
 use crate::{Compilation, Policy, guarded};
 
 /// What all variants of a program's kernels are compiled with.
@@ -19,6 +21,7 @@ pub(crate) struct Toolchain {
     pub target: Target,
     pub optimises: bool,
     pub policy: Policy,
+    pub shelf: Option<Shelf>,
 }
 
 /// What a variant is to be compiled for.
@@ -35,13 +38,7 @@ pub(crate) struct Variant {
     code: Code,
     /// The code has the addresses of the program's variables in it.
     _names: Arc<dyn Resolver + Send + Sync>,
-    pub tasks: Tasks,
-    pub scratch_bytes: u64,
-    pub is_bounded: bool,
-    pub tuning: Tuning,
-    pub synonyms: Vec<Tuning>,
-    pub alternatives: Vec<Tuning>,
-    pub compile_time: Duration,
+    traits: Traits,
     /// The bits of an `f32` each. Statistics may lose an update to a race.
     last_item_nanoseconds: AtomicU32,
     least_item_nanoseconds: AtomicU32,
@@ -49,6 +46,28 @@ pub(crate) struct Variant {
     spent: AtomicU64,
     /// The time spent on each of some signatures, by their hashes.
     heat: [(AtomicU64, AtomicU64); Variant::SIGNATURES],
+}
+
+/// What compiling has found out about a variant.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Traits {
+    pub tasks: Tasks,
+    pub scratch_bytes: u64,
+    pub is_bounded: bool,
+    pub tuning: Tuning,
+    pub synonyms: Vec<Tuning>,
+    pub alternatives: Vec<Tuning>,
+    pub compile_time: Duration,
+    item_cycles: f32,
+}
+
+impl std::ops::Deref for Variant {
+    type Target = Traits;
+
+    #[inline]
+    fn deref(&self) -> &Traits {
+        &self.traits
+    }
 }
 
 impl Variant {
@@ -82,7 +101,22 @@ impl Variant {
                 }
             })
         };
-        guarded(compile).flatten()
+        let fetch = || {
+            let kept = tools.shelf.as_ref().and_then(|shelf| Some((shelf, shelf.key(survey, block, threads, order)?)));
+            let Some((shelf, key)) = kept else { return compile() };
+            shelf.take(&key).map_or_else(|| compile().inspect(|(code, traits)| shelf.offer(&key, code, traits)), Ok)
+        };
+        let (code, traits) = guarded(fetch).flatten()?;
+        Ok(Variant {
+            code,
+            _names: tools.names.clone(),
+            last_item_nanoseconds: AtomicU32::new((traits.item_cycles * Variant::CYCLE_NANOSECONDS).to_bits()),
+            least_item_nanoseconds: AtomicU32::new(f32::INFINITY.to_bits()),
+            runs: AtomicU32::new(0),
+            spent: AtomicU64::new(0),
+            heat: [const { (AtomicU64::new(0), AtomicU64::new(0)) }; Variant::SIGNATURES],
+            traits,
+        })
     }
 
     fn finish(
@@ -91,7 +125,7 @@ impl Variant {
         draft: &Draft,
         number: u32,
         started: Instant,
-    ) -> Result<Variant, String> {
+    ) -> Result<(Code, Traits), String> {
         let generated = draft.generate()?;
         if cfg!(debug_assertions) || tools.policy.tier == crate::Tier::Random {
             cranecl_ir::verify(&generated.function)
@@ -102,9 +136,7 @@ impl Variant {
         if let Some(observer) = tools.policy.observer {
             observer(&Compilation { request, draft, function: &generated.function, number, time: compile_time });
         }
-        Ok(Variant {
-            code,
-            _names: tools.names.clone(),
+        let traits = Traits {
             tasks: generated.tasks,
             scratch_bytes: generated.scratch_bytes,
             is_bounded: generated.is_bounded,
@@ -112,12 +144,9 @@ impl Variant {
             synonyms: generated.synonyms,
             alternatives: generated.alternatives,
             compile_time,
-            last_item_nanoseconds: AtomicU32::new((draft.item_cycles() * Variant::CYCLE_NANOSECONDS).to_bits()),
-            least_item_nanoseconds: AtomicU32::new(f32::INFINITY.to_bits()),
-            runs: AtomicU32::new(0),
-            spent: AtomicU64::new(0),
-            heat: [const { (AtomicU64::new(0), AtomicU64::new(0)) }; Variant::SIGNATURES],
-        })
+            item_cycles: draft.item_cycles(),
+        };
+        Ok((code, traits))
     }
 
     /// # Safety

@@ -39,6 +39,11 @@ pub fn in_subprocess(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<
     Some(printed.into_owned() + &errors)
 }
 
+/// Whether [`in_subprocess`] has started this process.
+pub fn is_subprocess() -> bool {
+    std::env::var_os(CHILD_VARIABLE).is_some()
+}
+
 /// Runs `body` once at each `CRANECL_ISA` level, as [`in_subprocess`] does. Levels above the CPU's repeat its best.
 pub fn at_each_isa(body: impl Fn()) {
     for level in ["scalar", "sse2", "avx2", "avx512"] {

@@ -8,8 +8,6 @@ use crate::prelude::*;
 pub const NAME: &str = "CraneCL";
 pub const OPENCL_VERSION: cl_version = version([3, 1, 0]);
 pub const VERSION_TEXT: &str = concat!("OpenCL 3.1 CraneCL ", env!("CARGO_PKG_VERSION"));
-/// Applications key their caches on it, so it changes with the source.
-pub const DRIVER_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));
 
 pub const MAX_IMAGE_2D: usize = 32768;
 pub const MAX_IMAGE_3D: usize = 2048;

@@ -43,3 +43,6 @@ pub use program::{Build, Executable, Fault, Product, Source};
 pub use queue::{Placement, Priority, Queue, QueueOptions};
 pub use settings::log;
 pub use transfer::Transfer;
+
+/// Caches are keyed on it, ours and applications', so it changes with the source.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_FINGERPRINT"));

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use cranecl_compiler::ir::Isa;
-use cranecl_compiler::{Compilation, Policy, Stage, Tier};
+use cranecl_compiler::{Cache, Compilation, Policy, Stage, Tier};
 use once_cell::sync::Lazy;
 
 pub struct Settings {
@@ -22,6 +22,8 @@ pub struct Settings {
     tier: Tier,
     /// `CRANECL_DUMP`: a folder for the code of each variant that is compiled.
     dump: Option<PathBuf>,
+    /// `CRANECL_CACHE_MIB`: the size of the disk cache, which is under `XDG_CACHE_HOME`.
+    cache: Option<Cache>,
 }
 
 pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
@@ -35,14 +37,21 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         tier: read("CRANECL_TIER").unwrap_or_default(),
         trace: value("CRANECL_TRACE").map(PathBuf::from),
         dump: value("CRANECL_DUMP").map(PathBuf::from),
+        cache: cache(read("CRANECL_CACHE_MIB").unwrap_or(256)),
     }
 });
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.
 static LOGGING: Lazy<bool> = Lazy::new(|| value("CRANECL_LOG").is_some_and(|value| value != "0"));
 
+fn cache(mebibytes: u32) -> Option<Cache> {
+    let folder = dirs::cache_dir().filter(|_| mebibytes > 0)?.join("cranecl/code");
+    Some(Cache { folder, limit: u64::from(mebibytes) << 20, build: crate::VERSION })
+}
+
 pub(crate) fn policy() -> Policy {
-    Policy { tier: SETTINGS.tier, observer: (*LOGGING || SETTINGS.dump.is_some()).then_some(report) }
+    let cache = SETTINGS.cache.as_ref().filter(|_| SETTINGS.dump.is_none());
+    Policy { cache, tier: SETTINGS.tier, observer: (*LOGGING || SETTINGS.dump.is_some()).then_some(report) }
 }
 
 fn report(compilation: &Compilation) {

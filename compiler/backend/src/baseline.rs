@@ -29,7 +29,14 @@ pub fn emit(function: Function, marks: Option<StackSlot>, target: Target) -> Res
         let offset = i64::from(frame.stackslots[slot].offset) - i64::from(frame.frame_to_fp_offset);
         FramePlace { is_from_frame_pointer: true, offset: offset + 8 }
     });
-    Ok(Emitted { instruction_bytes: bytes.len(), bytes, locations, cells, spills: None })
+    Ok(Emitted {
+        instruction_bytes: bytes.len(),
+        bytes,
+        locations,
+        cells,
+        spills: None,
+        calls_us: !compiled.buffer.relocs().is_empty(),
+    })
 }
 
 /// Cranelift's text for the instructions that [`emit`] makes.

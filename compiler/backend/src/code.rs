@@ -17,6 +17,8 @@ pub struct Emitted {
     /// The first cell with a variable's address.
     pub cells: Option<FramePlace>,
     pub spills: Option<usize>,
+    /// Whether the back end has put in the address of one of its own functions.
+    pub calls_us: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -32,12 +34,19 @@ pub struct Code {
     /// Comes first, so that a debugger forgets the code before its pages can be used again.
     _registration: Option<Registration>,
     pages: Mmap,
+    calls_us: bool,
     spills: Option<usize>,
 }
 
 impl Code {
     pub(crate) fn new(name: &str, emitted: &Emitted, sites: &Sites) -> Result<Code, String> {
-        let bytes = &emitted.bytes;
+        let Code { pages, .. } = Code::from_bytes(&emitted.bytes)?;
+        let registration = tools::announce(name, &pages, emitted, sites);
+        Ok(Code { _registration: registration, pages, calls_us: emitted.calls_us, spills: emitted.spills })
+    }
+
+    /// Takes what [`Code::movable_bytes`] gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Code, String> {
         let map = || -> io::Result<Mmap> {
             let mut pages = MmapOptions::new().len(bytes.len()).populate().map_anon()?;
             pages.copy_from_slice(bytes);
@@ -53,7 +62,12 @@ impl Code {
             // SAFETY: the range is mapped, and the call only brings the instruction cache up to date.
             unsafe { __clear_cache(range.start, range.end) };
         }
-        Ok(Code { _registration: tools::announce(name, &pages, emitted, sites), pages, spills: emitted.spills })
+        Ok(Code { _registration: None, pages, calls_us: false, spills: None })
+    }
+
+    /// The code, if it has no addresses but those that its function had.
+    pub fn movable_bytes(&self) -> Option<&[u8]> {
+        (!self.calls_us).then_some(&self.pages)
     }
 
     /// The address to call, which is valid for as long as `self` lives.

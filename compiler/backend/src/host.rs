@@ -1,5 +1,7 @@
 //! What the processor offers beyond its instruction-set level. None of it changes a result.
 
+use cranelift_codegen::settings::{self, Flags};
+
 macro_rules! has {
     ($feature:tt) => {{
         #[cfg(target_arch = "x86_64")]
@@ -21,4 +23,11 @@ pub fn has_vector_popcount() -> bool {
 pub fn has_fast_gather() -> bool {
     let is_amd = has!("sse4a");
     has!("avxvnni") && !is_amd
+}
+
+/// Differs between any two processors that could get different code at one level.
+pub fn processor_features() -> String {
+    let flags = cranelift_native::builder().map(|isa| isa.finish(Flags::new(settings::builder())));
+    let flags = flags.into_iter().flatten().flat_map(|isa| isa.isa_flags()).map(|flag| flag.to_string());
+    format!("{:?} {} {}", flags.collect::<Vec<_>>(), has_vector_popcount(), has_fast_gather())
 }

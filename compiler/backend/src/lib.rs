@@ -16,14 +16,16 @@ use std::fmt::Write;
 use cranecl_ir::{Function, Isa, Target};
 
 pub use code::Code;
+pub use host::processor_features;
 pub use tools::{is_recording_for_perf, record_for_perf};
 
 pub fn compile(function: &Function, target: Target) -> Result<Code, String> {
     let lowered = lower::lower(function, target);
-    let emitted = match is_wide(target) {
+    let mut emitted = match is_wide(target) {
         true => wide::emit(&lowered, target),
         false => baseline::emit(lowered.function, lowered.marks.slot, target)?,
     };
+    emitted.calls_us |= lowered.reads_clock;
     Code::new(&function.name, &emitted, &lowered.marks.sites)
 }
 

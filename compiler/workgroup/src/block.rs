@@ -35,7 +35,7 @@ pub fn pointer_bit(ordinal: usize) -> u64 {
 }
 
 /// How a block's work is cut into tasks. They are numbered along `order[0]` first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tasks {
     /// The first of the three words that give the extent: work-items, or groups.
     pub(crate) extent: usize,

@@ -2,7 +2,7 @@
 
 use cranecl_opt::Unrolling;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Tuning {
     pub unrolling: Unrolling,
     pub lanes: LaneChoice,
@@ -20,7 +20,7 @@ pub struct Tuning {
     pub prefetch: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum LaneChoice {
     Cheapest,
     /// The cheapest that is not scalar.

@@ -1,6 +1,7 @@
 //! What CraneCL promises the process that it lives in, beyond the specification.
 
 mod binaries;
+mod cache;
 mod life;
 mod settings;
 mod soak;

@@ -33,6 +33,8 @@ pub struct Lowered {
     /// What each function that is called by name stands for.
     pub intrinsics: PrimaryMap<clif::FuncRef, Intrinsic>,
     pub marks: Marks,
+    /// Whether it has the address of our function that does.
+    pub reads_clock: bool,
 }
 
 pub fn lower(source: &Function, target: Target) -> Lowered {
@@ -56,10 +58,11 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
         imported: FxHashMap::default(),
         sink: None,
         marks: Marks::default(),
+        reads_clock: false,
     };
     lowering.function();
-    let Lowering { intrinsics, marks, .. } = lowering;
-    Lowered { function, intrinsics, marks }
+    let Lowering { intrinsics, marks, reads_clock, .. } = lowering;
+    Lowered { function, intrinsics, marks, reads_clock }
 }
 
 struct Lowering<'a> {
@@ -83,6 +86,7 @@ struct Lowering<'a> {
     /// Where lanes that are turned off read and write.
     sink: Option<clif::StackSlot>,
     marks: Marks,
+    reads_clock: bool,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -20,6 +20,7 @@ impl Lowering<'_> {
         let register = match self.intrinsic_for(op, ty) {
             Some(intrinsic) => self.call_intrinsic(intrinsic, &op.operands(), ty),
             None if op == Op::Clock => {
+                self.reads_clock = true;
                 let address = self.constant(Type::I64, nanoseconds as *const () as u64);
                 return self.call_native(address, &[], ty);
             }

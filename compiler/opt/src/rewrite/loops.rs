@@ -7,7 +7,7 @@ use super::{Frame, Rewriter};
 use crate::{Facts, Objects, root_of};
 
 /// How many instructions a loop may become, by what unrolling it gains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Unrolling {
     /// Nothing but the loop's overhead.
     pub plain: u32,

@@ -1,0 +1,77 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cranecl_cts_subset::*;
+
+const ROUNDS: u32 = 1500;
+
+/// A long kernel that uses a header, an option, a table, a variable and one of the library's tables.
+fn run(header: u32, option: u32) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("h.h"), format!("#define HEADER {header}\n")).unwrap();
+    let rounds: String = (0..ROUNDS).map(|round| format!("x = x * table[x & 3] + (x >> 7 ^ {round});\n")).collect();
+    let source = format!(
+        "#include \"h.h\"
+        constant uint table[] = {{3, 5, 7, HEADER}};
+        global uint seed = OPTION;
+        kernel void k(global uint *v, global float *f) {{ uint x = seed++; {rounds} *v = x; *f = sin(*f); }}"
+    );
+    let (s, options) = (Session::new(), format!("-cl-std=CL3.0 -DOPTION={option}"));
+    let previous = std::env::current_dir().unwrap();
+    std::env::set_current_dir(&folder).unwrap();
+    let (kernel, word, float) = (s.kernel(source, &format!("{options} -I.")), s.buffer(&[0u32]), s.buffer(&[1e30f32]));
+    std::env::set_current_dir(previous).unwrap();
+    s.launch(&kernel, &[1], None, &[&word, &float]).unwrap();
+    let step = |x: u32, round| x.wrapping_mul([3, 5, 7, header][x as usize & 3]).wrapping_add(x >> 7 ^ round);
+    assert_eq!(s.read::<u32>(&word), [(0..ROUNDS).fold(option, step)]);
+    assert!((s.read::<f32>(&float)[0] - 1e30f32.sin()).abs() < 1e-6);
+}
+
+/// An empty folder in the parent, and its path in the children.
+fn home(name: &str) -> PathBuf {
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if !is_subprocess() {
+        let _ = fs::remove_dir_all(&home);
+    }
+    home
+}
+
+/// Runs the kernel in another process. The parent learns whether that had to compile it.
+fn compiles(home: &Path, header: u32, option: u32) -> Option<bool> {
+    let case = format!("{header} {option}");
+    let variables = [("XDG_CACHE_HOME", home.to_str().unwrap()), ("CRANECL_LOG", "1"), ("CASE", &case)];
+    in_subprocess(&variables, || run(header, option)).map(|printed| printed.contains("to compile"))
+}
+
+fn entries(home: &Path) -> Vec<PathBuf> {
+    fs::read_dir(home.join("cranecl/code")).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn code_is_reused_until_anything_changes() {
+    let home = home("reused");
+    let outcomes = [(9, 1), (9, 1), (11, 1), (9, 2), (9, 1)].map(|(header, option)| compiles(&home, header, option));
+    assert_eq!(outcomes, [true, false, true, true, false].map(Some));
+    for entry in entries(&home) {
+        let bytes = fs::read(&entry).unwrap();
+        fs::write(entry, &bytes[..bytes.len() / 2]).unwrap();
+    }
+    assert_eq!([compiles(&home, 9, 1), compiles(&home, 9, 1)], [Some(true), Some(false)]);
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_costs_only_time() {
+    let home = Path::new("/dev/null/cache");
+    assert_eq!([compiles(home, 9, 1), compiles(home, 9, 1)], [Some(true); 2]);
+}
+
+#[test]
+fn many_processes_share_one_cache() {
+    let (home, test) = (home("shared"), std::thread::current().name().unwrap().to_owned());
+    std::thread::scope(|scope| {
+        for _ in 0..if is_subprocess() { 1 } else { 64 } {
+            std::thread::Builder::new().name(test.clone()).spawn_scoped(scope, || compiles(&home, 9, 1)).unwrap();
+        }
+    });
+    assert_eq!((entries(&home).len(), compiles(&home, 9, 1)), (1, Some(false)));
+}
