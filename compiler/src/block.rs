@@ -25,14 +25,13 @@ impl Block {
             words[GROUPS + axis] = if is_merged || global == 1 && local == 1 { 1 } else { global / local };
             words[HAS_SMALL_IDS] &= u64::from(offset.saturating_add(global) <= SMALL_ID);
         }
-        block.add_arguments(kernel, arguments);
+        block.add_arguments(kernel, survey, arguments);
         block
     }
 
     #[inline]
-    fn add_arguments(&mut self, kernel: &Kernel, arguments: &[Argument<'_>]) {
-        let images = arguments.iter().filter(|argument| matches!(argument, Argument::Image(_))).count();
-        let (mut next, mut next_format) = (PARAMETERS, self.0.len() - images);
+    fn add_arguments(&mut self, kernel: &Kernel, survey: &Survey, arguments: &[Argument<'_>]) {
+        let (mut next, mut next_extra) = (PARAMETERS, PARAMETERS + survey.function.parameters.len());
         let mut buffers = SmallVec::<[(u64, u64); 16]>::new();
         for (parameter, argument) in kernel.parameters.iter().zip(arguments) {
             self.0[next] = match (*argument, parameter.kind) {
@@ -58,6 +57,10 @@ impl Block {
                     {
                         self.0[OVERLAPPING] |= pointer_bit(ordinal) | pointer_bit(buffers.len());
                     }
+                    if survey.sized & pointer_bit(buffers.len()) != 0 {
+                        self.0[next_extra] = end - start;
+                        next_extra += 1;
+                    }
                     buffers.push((start, end));
                     address
                 }
@@ -66,8 +69,8 @@ impl Block {
                     self.0[LOCAL_ARGUMENT_BYTES].wrapping_neg()
                 }
                 (Argument::Image(descriptor), _) => {
-                    self.0[next_format] = word(descriptor);
-                    next_format += 1;
+                    self.0[next_extra] = word(descriptor);
+                    next_extra += 1;
                     descriptor.as_ptr().expose_provenance() as u64
                 }
             };

@@ -119,7 +119,7 @@ impl Builder {
         let changed = self.push(Op::Select(mask, changed, a), ty);
         let then = Arm { body: std::mem::replace(&mut self.body, outer), yields: vec![changed] };
         let (otherwise, result) = (Arm { body: Vec::new(), yields: vec![a] }, self.function.add(Op::Bound, ty));
-        self.body.push(Statement::If(Box::new(If { condition, then, otherwise, results: vec![result] })));
+        self.body.push(Statement::If(Box::new(If { condition, then, otherwise, rare: None, results: vec![result] })));
         result
     }
 }

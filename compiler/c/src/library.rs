@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use cranecl_ir::Definition;
+use cranecl_ir::{Definition, Function, Statement};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::session::Origin;
@@ -18,7 +18,8 @@ pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
         let options = Options { version: 300, ..Options::default() };
         let compiled = translate(source.as_bytes(), &options, &[], Origin::Library, name);
         let module =
-            &*Box::leak(Box::new(compiled.unwrap_or_else(|log| panic!("{name} does not compile:\n{log}")).module));
+            Box::leak(Box::new(compiled.unwrap_or_else(|log| panic!("{name} does not compile:\n{log}")).module));
+        module.functions.iter_mut().for_each(mark_rare_paths);
         let tables = module.globals.iter().map(|global| {
             let mut bytes = global.initial.clone();
             bytes.resize(global.size as usize, 0);
@@ -31,4 +32,16 @@ pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
         }
         known()
     })
+}
+
+/// The library selects rather than branches, so an `if` that only corrects a result is a rare path.
+fn mark_rare_paths(function: &mut Function) {
+    for statement in &mut function.body {
+        if let Statement::If(branch) = statement
+            && !branch.results.is_empty()
+            && branch.then.body.is_empty() != branch.otherwise.body.is_empty()
+        {
+            branch.rare = Some(branch.otherwise.body.is_empty());
+        }
+    }
 }

@@ -374,7 +374,7 @@ impl<'a> Connector<'a> {
             Statement::Loop(Box::new(Loop { initial, carried, body, repeat: tested, next, exits, results, unroll }))
         } else {
             let [then, otherwise] = if condition?.is_negated { [1, 0] } else { [0, 1] }.map(arm);
-            Statement::If(Box::new(If { condition: tested, then, otherwise, results }))
+            Statement::If(Box::new(If { condition: tested, then, otherwise, rare: None, results }))
         })
     }
 }

@@ -68,6 +68,8 @@ pub struct If {
     pub condition: Value,
     pub then: Arm,
     pub otherwise: Arm,
+    /// What the condition seldom is, if that is known.
+    pub rare: Option<bool>,
     /// Bound to the yields of the arm that ran.
     pub results: Vec<Value>,
 }

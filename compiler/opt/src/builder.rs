@@ -33,6 +33,7 @@ pub struct Builder {
     numbered: FxHashMap<(Op, Type), Value>,
     /// The conditions of the open arms, and what they imply.
     truths: FxHashMap<Value, (bool, RegionId)>,
+    rarities: FxHashMap<Value, bool>,
     memory: Memory,
     /// When each gather ran.
     gathers: FxHashMap<Value, u32>,
@@ -82,6 +83,7 @@ impl Builder {
             homes: SecondaryMap::new(),
             numbered: FxHashMap::default(),
             truths: FxHashMap::default(),
+            rarities: FxHashMap::default(),
             memory: Memory::new(),
             gathers: FxHashMap::default(),
             overwritten: FxHashSet::default(),
@@ -374,6 +376,11 @@ impl Builder {
         self.assume(condition, truth);
     }
 
+    /// Notes, for the branches on a condition, that it is seldom `truth`.
+    pub fn expect_seldom(&mut self, condition: Value, truth: bool) {
+        self.rarities.insert(condition, truth);
+    }
+
     fn assume(&mut self, condition: Value, truth: bool) {
         if self.truth(condition).is_some() {
             return;
@@ -438,7 +445,8 @@ impl Builder {
             });
         }
         if !(then.body.is_empty() && otherwise.body.is_empty()) {
-            self.append(Statement::If(Box::new(If { condition, then, otherwise, results: bound })));
+            let rare = self.rarities.get(&condition).copied();
+            self.append(Statement::If(Box::new(If { condition, then, otherwise, rare, results: bound })));
         }
         results
     }

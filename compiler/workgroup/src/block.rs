@@ -20,7 +20,8 @@ pub const IS_MERGED: usize = 22;
 /// How far the local arguments reach back from the scratch pointer.
 pub const LOCAL_ARGUMENT_BYTES: usize = 23;
 /// One word for each parameter of the kernel's function. A struct is given by its distance from the block, and local
-/// memory by its distance from the scratch pointer. Then follow the first eight bytes of each image's descriptor.
+/// memory by its distance from the scratch pointer. Then follow, in the same order, the first eight bytes of each
+/// image's descriptor and the size of each [sized](crate::Survey::sized) buffer.
 pub const PARAMETERS: usize = 24;
 
 pub const SMALL_ID: u64 = 1 << 30;

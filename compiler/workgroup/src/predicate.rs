@@ -89,7 +89,7 @@ impl Pass<'_> {
     fn only_if(&mut self, condition: Value, then: Arm, out: &mut Vec<Statement>) -> Vec<Value> {
         let otherwise = Arm { body: Vec::new(), yields: self.like(&then.yields, Op::Undef) };
         let results = self.like(&then.yields, Op::Bound);
-        out.push(Statement::If(Box::new(If { condition, then, otherwise, results: results.clone() })));
+        out.push(Statement::If(Box::new(If { condition, then, otherwise, rare: None, results: results.clone() })));
         results
     }
 
@@ -103,7 +103,13 @@ impl Pass<'_> {
         let condition = self.name(branch.condition);
         if self.variation.is_uniform(branch.condition) && condition == branch.condition {
             let (then, otherwise) = (self.arm(branch.then, active), self.arm(branch.otherwise, active));
-            return out.push(Statement::If(Box::new(If { condition, then, otherwise, results: branch.results })));
+            return out.push(Statement::If(Box::new(If {
+                condition,
+                then,
+                otherwise,
+                rare: None,
+                results: branch.results,
+            })));
         }
         let opposite = self.emit(Op::Unary(Unary::Not, condition), Type::BOOL, out);
         let [first, second] = [(branch.then, condition), (branch.otherwise, opposite)].map(|(arm, taken)| {

@@ -41,6 +41,43 @@ impl Group {
         }
     }
 
+    /// Leaves out the work-items that a kernel sends home at once, since its range was rounded up to whole groups.
+    fn trimmed(self, function: &Function, facts: &FactsTable) -> Option<Group> {
+        let (mut body, mut pending, mut extent) = (&function.body[..], Vec::new(), self.extent);
+        let has_effect =
+            |it: &&Statement| !matches!(it, Statement::Instruction(value) if !function.op(*value).has_effect());
+        while let [Statement::If(branch)] = body.iter().filter(has_effect).collect::<Vec<_>>()[..] {
+            let truth = branch.otherwise.body.is_empty();
+            if !truth && !branch.then.body.is_empty() {
+                break;
+            }
+            pending.push((branch.condition, truth));
+            body = if truth { &branch.then.body } else { &branch.otherwise.body };
+        }
+        for _ in 0..16 {
+            let Some((condition, truth)) = pending.pop() else { break };
+            let (low, high, is_strict) = match (function.op(condition), truth) {
+                (Op::Binary(Binary::And, a, b), true) | (Op::Binary(Binary::Or, a, b), false) => {
+                    pending.extend([(a, truth), (b, truth)]);
+                    continue;
+                }
+                (Op::Compare(op @ (Compare::SLt | Compare::SLe), a, b), true) => (a, b, op == Compare::SLt),
+                (Op::Compare(op @ (Compare::SLt | Compare::SLe), a, b), false) => (b, a, op == Compare::SLe),
+                _ => continue,
+            };
+            let [low, high] = [low, high].map(|side| Linear::of(function, facts, side, 64, &|_| true).0);
+            let excess = low.minus(&high);
+            if let [(id, 1)] = excess.terms[..]
+                && let (Op::Query(Query::LocalId(axis)), -0x4000_0000..0) = (function.op(id), excess.constant)
+            {
+                let known = &mut extent[usize::from(axis)];
+                *known = known.map(|size| size.min(excess.constant.unsigned_abs() + u64::from(!is_strict)));
+            }
+        }
+        let typical = [0, 1, 2].map(|axis| extent[axis].unwrap_or(self.typical[axis]));
+        (self.is_merged && !self.is_reshaped && extent != self.extent).then_some(Group { extent, typical, ..self })
+    }
+
     /// Gives a kernel that takes its id apart by division the dimensions that it has in mind. Then neighbours in a row
     /// are known to be neighbours in memory.
     fn reshaped(self, function: &Function, facts: &FactsTable) -> Option<Group> {
@@ -67,8 +104,9 @@ impl Group {
 
 pub(crate) fn specialise(request: &Request, group: Group) -> Result<(Function, FactsTable, Group), String> {
     let (mut function, mut facts) = rewrite(&request.survey.function, &Launch { request, group, is_first: true })?;
-    if let Some(reshaped) = request.tuning.has_interior.then(|| group.reshaped(&function, &facts)).flatten() {
-        return specialise(request, reshaped);
+    let better = || group.trimmed(&function, &facts).or_else(|| group.reshaped(&function, &facts));
+    if let Some(better) = request.tuning.has_interior.then(better).flatten() {
+        return specialise(request, better);
     }
     while promote(&mut function) {
         (function, facts) = simplify(request, group, &function)?;

@@ -4,7 +4,7 @@
 use cranecl_ir::{
     Binary, Definition, Function, Kernel, Op, ParameterKind, Query, Resolver, Space, Statement, Target, Value,
 };
-use cranecl_opt::{Environment, promote, rewrite};
+use cranecl_opt::{Environment, promote, rewrite, root_of};
 use cranelift_entity::EntitySet;
 
 use crate::analysis::{Sources, may_spin};
@@ -16,6 +16,8 @@ pub struct Survey {
     pub(crate) roles: Vec<Role>,
     /// For each word of the block.
     pub dependence: Vec<Dependence>,
+    /// The [bits](block::pointer_bit) of the buffers whose sizes the block has.
+    pub sized: u64,
     pub(crate) uses_sub_groups: bool,
     pub(crate) has_barrier: bool,
     /// Whether a work-item may wait for another outside a barrier, which lanes in lockstep would never get past.
@@ -45,9 +47,15 @@ pub enum Dependence {
 pub(crate) enum Role {
     Number,
     Aggregate,
-    Buffer { bit: u64 },
+    /// It has a word for its size if it may be a tally.
+    Buffer {
+        bit: u64,
+        size_word: Option<usize>,
+    },
     Local,
-    Image { format_word: usize },
+    Image {
+        format_word: usize,
+    },
     Sampler,
 }
 
@@ -76,10 +84,12 @@ impl Survey {
         while promote(&mut function) {
             function = rewrite(&function, &Inlining(names, target))?.0;
         }
-        let roles = roles(kernel, function.parameters.len());
-        let images = roles.iter().filter(|role| matches!(role, Role::Image { .. })).count();
+        let (roles, words) = roles(kernel, &function);
+        let sized =
+            roles.iter().map(|role| if let Role::Buffer { bit, size_word: Some(_) } = role { *bit } else { 0 }).sum();
         let mut survey = Survey {
-            dependence: vec![Dependence::None; block::PARAMETERS + roles.len() + images],
+            dependence: vec![Dependence::None; words],
+            sized,
             uses_sub_groups: false,
             has_barrier: false,
             may_spin: may_spin(&function),
@@ -150,28 +160,42 @@ impl Survey {
                 Role::Number | Role::Local => words[block::PARAMETERS + index] = Helpful,
                 Role::Sampler | Role::Aggregate => words[block::PARAMETERS + index] = Required,
                 Role::Image { format_word } => words[format_word] = Required,
-                Role::Buffer { .. } => {}
+                Role::Buffer { size_word, .. } => size_word.into_iter().for_each(|word| words[word] = Helpful),
             }
         }
     }
 }
 
-fn roles(kernel: &Kernel, parameters: usize) -> Vec<Role> {
-    let (mut roles, mut buffers, mut images) = (Vec::new(), 0.., block::PARAMETERS + parameters..);
+/// Also gives the number of words in the block.
+fn roles(kernel: &Kernel, function: &Function) -> (Vec<Role>, usize) {
+    let (mut roles, mut buffers, mut extras) = (Vec::new(), 0.., block::PARAMETERS + function.parameters.len()..);
+    let mut updated = Vec::new();
+    Statement::walk(&function.body, &mut |statement| {
+        if let Statement::Instruction(value) = statement
+            && let Op::Atomic { address, .. } = function.op(*value)
+        {
+            updated.push(root_of(function, address));
+        }
+    });
     for parameter in &kernel.parameters {
         match parameter.kind {
             ParameterKind::Scalars { count, .. } => roles.extend((0..count).map(|_| Role::Number)),
             ParameterKind::Aggregate { .. } => roles.push(Role::Aggregate),
             ParameterKind::Pointer(Space::Local) => roles.push(Role::Local),
-            ParameterKind::Image(..) => roles.extend(images.next().map(|format_word| Role::Image { format_word })),
+            ParameterKind::Image(..) => roles.extend(extras.next().map(|format_word| Role::Image { format_word })),
             ParameterKind::Sampler => roles.push(Role::Sampler),
             ParameterKind::Queue => roles.push(Role::Number),
             ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => {
-                roles.extend(buffers.next().map(|it| Role::Buffer { bit: block::pointer_bit(it) }))
+                let ordinal = buffers.next().unwrap_or_default();
+                let is_updated = ordinal < 63 && updated.contains(&function.parameters[roles.len()]);
+                roles.push(Role::Buffer {
+                    bit: block::pointer_bit(ordinal),
+                    size_word: is_updated.then(|| extras.next()).flatten(),
+                });
             }
         }
     }
-    roles
+    (roles, extras.start)
 }
 
 /// The integers that addresses, branches and divisors are computed from.

@@ -34,6 +34,7 @@ struct Contents {
     indexes_table: bool,
     keeps_loop: bool,
     synchronises: bool,
+    has_barrier: bool,
 }
 
 impl Rewriter<'_> {
@@ -46,53 +47,56 @@ impl Rewriter<'_> {
             return self.rolled(frame, &forecast, cycle, values, &trips, None);
         };
         let contents = self.contents(frame, &mut forecast, &cycle.body);
-        let unrolls = self.unrolls(frame.source, cycle, &trips, contents);
-        let Some(mut count) = trips.exact else {
-            return if unrolls {
-                self.guarded(frame, cycle, &values, most)
-            } else {
-                self.rolled(frame, &forecast, cycle, values, &trips, None)
-            };
-        };
-        if !unrolls {
-            let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
-            let room =
-                if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
-            let copies = 1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(count / 2).max(1).ilog2();
-            values = self.rolled(frame, &forecast, cycle, values, &trips, Some((count / copies, copies)))?;
-            let exits = values.split_off(cycle.carried.len());
-            count %= copies;
-            if count == 0 {
-                return Ok(exits);
+        let limits = self.environment.unrolling();
+        let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
+        let mut certain = trips.least;
+        if !self.unrolls(frame.source, cycle, &trips, contents) {
+            // Some work-items go round a grid-stride loop once more than the others. All other rounds need no masks.
+            let has_odd_round = most == certain + 1 && certain > 1 && !contents.keeps_loop && !contents.has_barrier;
+            if most != certain && !(has_odd_round && contents.size <= limits.plain.into()) {
+                return self.rolled(frame, &forecast, cycle, values, &trips, None);
+            }
+            let room = if is_simple { u64::from(limits.partial) / contents.size.max(1) } else { 1 };
+            let copies = 1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(certain / 2).max(1).ilog2();
+            values = self.rolled(frame, &forecast, cycle, values, &trips, Some((certain / copies, copies)))?;
+            certain %= copies;
+            if certain == 0 {
+                let mut exits = values.split_off(cycle.carried.len());
+                let repeat = exits.pop().expect("the test comes last");
+                return self.guarded(frame, cycle, repeat, &values, exits, most - trips.least);
             }
         }
-        for _ in 0..count {
+        for _ in 0..certain {
             values = self.round(frame, cycle, &values)?;
         }
-        Ok(self.values(frame, &cycle.exits))
+        let (repeat, exits) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
+        self.guarded(frame, cycle, repeat, &values, exits, most - trips.least)
     }
 
-    /// Writes out the rounds that there may be, each behind the test of the one before. Gives the results.
+    /// Writes out the rounds that may follow one that has ended, each behind its test. Gives the results.
     fn guarded(
         &mut self,
         frame: &mut Frame,
         cycle: &Loop,
-        carried: &[Value],
+        repeat: Value,
+        next: &[Value],
+        exits: Vec<Value>,
         rounds: u64,
     ) -> Result<Vec<Value>, String> {
-        let next = self.round(frame, cycle, carried)?;
-        let (repeat, exits) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
-        match self.builder.truth(repeat) {
-            _ if rounds == 1 => Ok(exits),
-            Some(false) => Ok(exits),
-            Some(true) => self.guarded(frame, cycle, &next, rounds - 1),
-            None => {
-                self.builder.open_arm(repeat, true);
-                let later = self.guarded(frame, cycle, &next, rounds - 1)?;
-                let then = self.builder.close_arm(later);
-                Ok(self.builder.finish_if(repeat, then, Arm { body: Vec::new(), yields: exits }))
-            }
+        let truth = self.builder.truth(repeat);
+        if rounds == 0 || truth == Some(false) {
+            return Ok(exits);
+        } else if truth.is_none() {
+            self.builder.open_arm(repeat, true);
         }
+        let next = self.round(frame, cycle, next)?;
+        let (again, later) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
+        let later = self.guarded(frame, cycle, again, &next, later, rounds - 1)?;
+        if truth.is_some() {
+            return Ok(later);
+        }
+        let then = self.builder.close_arm(later);
+        Ok(self.builder.finish_if(repeat, then, Arm { body: Vec::new(), yields: exits }))
     }
 
     /// Gives the next values.
@@ -102,7 +106,8 @@ impl Rewriter<'_> {
         Ok(self.values(frame, &cycle.next))
     }
 
-    /// With a known number of rounds, and of copies of the body in each, the results start with the next values.
+    /// With a known number of rounds, and of copies of the body in each, the results have the next values before
+    /// them and the test after them.
     fn rolled(
         &mut self,
         frame: &mut Frame,
@@ -147,6 +152,7 @@ impl Rewriter<'_> {
             None => (self.value(frame, cycle.repeat), Vec::new()),
         };
         exits.extend(self.values(frame, &cycle.exits));
+        exits.extend(counted.map(|_| self.value(frame, cycle.repeat)));
         Ok(self.builder.finish_loop(repeat, next, &exits, cycle.unroll))
     }
 
@@ -211,8 +217,8 @@ impl Rewriter<'_> {
             matches!(source.op(cycle.next[index]), Op::Binary(op, it, _) if is_scaling(op) && it == cycle.carried[index])
         };
         let limit = match cycle.unroll {
-            _ if trips.exact.is_none() && (contents.keeps_loop || contents.synchronises) => 0,
-            _ if trips.exact.is_none() && trips.most > Some(Unrolling::MAX_GUARDED_COPIES) => 0,
+            _ if trips.most != Some(trips.least) && (contents.keeps_loop || contents.synchronises) => 0,
+            _ if trips.most != Some(trips.least) && trips.most > Some(Unrolling::MAX_GUARDED_COPIES) => 0,
             _ if contents.indexes_private_array => limits.private_array,
             Unroll::Unwanted => 0,
             Unroll::Wanted => limits.folding,
@@ -233,6 +239,7 @@ impl Rewriter<'_> {
             all.indexes_table |= part.indexes_table;
             all.keeps_loop |= part.keeps_loop;
             all.synchronises |= part.synchronises;
+            all.has_barrier |= part.has_barrier;
         };
         for statement in statements {
             match statement {
@@ -271,6 +278,7 @@ fn instruction_contents(function: &Function, forecast: &Forecast, value: Value) 
         indexes_table: matches!(root, Some(Op::Address(_)))
             && matches!(op, Op::Load { access, .. } if access.space == cranecl_ir::Space::Constant),
         keeps_loop: false,
+        has_barrier: matches!(op, Op::Barrier | Op::Vote(_)),
         synchronises: matches!(op, Op::Barrier | Op::Atomic { .. } | Op::CompareExchange { .. }),
     }
 }

@@ -221,6 +221,7 @@ impl Rewriter<'_> {
             let pairs = self.arm(frame, &branch.then)?.into_iter().zip(self.arm(frame, &branch.otherwise)?);
             return Ok(pairs.map(|(a, b)| self.builder.select(condition, a, b)).collect());
         }
+        branch.rare.inspect(|&truth| self.builder.expect_seldom(condition, truth));
         let mut copy = |arm, truth| {
             self.builder.open_arm(condition, truth);
             self.arm(frame, arm).map(|yields| self.builder.close_arm(yields))
@@ -273,17 +274,18 @@ fn fits(caller: &Function, call: &Call, callee: &Function) -> bool {
 /// Whether both arms can run whatever the condition, within a budget.
 fn is_cheap(function: &Function, branch: &If, budget: &mut u32) -> bool {
     use cranecl_ir::Binary::{FDiv, SDiv, SRem, UDiv, URem};
-    branch.then.body.iter().chain(&branch.otherwise.body).all(|statement| {
-        let cost = match statement {
-            Statement::Instruction(value) => match function.op(*value) {
-                Op::Binary(SDiv | UDiv | SRem | URem, ..) => 12,
-                Op::Binary(FDiv, ..) | Op::Unary(cranecl_ir::Unary::Sqrt, _) => 8,
-                op if op.is_pure() => 1,
+    branch.rare.is_none()
+        && branch.then.body.iter().chain(&branch.otherwise.body).all(|statement| {
+            let cost = match statement {
+                Statement::Instruction(value) => match function.op(*value) {
+                    Op::Binary(SDiv | UDiv | SRem | URem, ..) => 12,
+                    Op::Binary(FDiv, ..) | Op::Unary(cranecl_ir::Unary::Sqrt, _) => 8,
+                    op if op.is_pure() => 1,
+                    _ => return false,
+                },
+                Statement::If(inner) if is_cheap(function, inner, budget) => 1,
                 _ => return false,
-            },
-            Statement::If(inner) if is_cheap(function, inner, budget) => 1,
-            _ => return false,
-        };
-        budget.checked_sub(cost).map(|left| *budget = left).is_some()
-    })
+            };
+            budget.checked_sub(cost).map(|left| *budget = left).is_some()
+        })
 }

@@ -21,8 +21,8 @@ pub fn step_of(function: &Function, cycle: &Loop, index: usize) -> Option<Value>
 
 #[derive(Clone, Debug)]
 pub(super) struct Trips {
-    /// The count, if it is the same for every work-item.
-    pub exact: Option<u64>,
+    /// For any work-item.
+    pub least: u64,
     pub most: Option<u64>,
     /// For each carried value.
     pub facts: Vec<Facts>,
@@ -74,7 +74,7 @@ impl Rewriter<'_> {
             .map(|index| Some(self.foresee(frame, forecast, step_of(source, cycle, index)?, 0)))
             .collect();
         let any = cycle.carried.iter().map(|&value| Facts::any(source.ty(value)));
-        let mut trips = Trips { exact: None, most: None, facts: any.collect() };
+        let mut trips = Trips { least: 1, most: None, facts: any.collect() };
         let conditions = conjuncts(source, cycle.repeat);
         for &condition in &conditions {
             let Some(test) = Test::of(source, cycle, condition) else { continue };
@@ -86,7 +86,7 @@ impl Rewriter<'_> {
             };
             trips.facts[test.counter] = trips.facts[test.counter].and(count.counter);
             trips.most = Some(count.most.min(trips.most.unwrap_or(u64::MAX)));
-            trips.exact = (conditions.len() == 1 && count.least == count.most).then_some(count.most);
+            trips.least = if conditions.len() == 1 { count.least.min(count.most) } else { 1 };
         }
         let Some(most) = trips.most else { return self.simulate(frame, forecast, cycle, initial).unwrap_or(trips) };
         for (index, step) in steps.into_iter().enumerate() {
@@ -151,7 +151,7 @@ impl Rewriter<'_> {
             forecast.forget();
             cycle.carried.iter().zip(&now).for_each(|(&value, &facts)| forecast.set(value, facts));
             if self.foresee(frame, forecast, cycle.repeat, 0).as_constant()? == 0 {
-                return Some(Trips { exact: Some(count), most: Some(count), facts });
+                return Some(Trips { least: count, most: Some(count), facts });
             }
             now = cycle.next.iter().map(|&value| self.foresee(frame, forecast, value, 0)).collect();
             facts.iter_mut().zip(&now).for_each(|(facts, &now)| *facts = facts.or(now));

@@ -4,6 +4,7 @@ mod interior;
 mod objects;
 mod siblings;
 mod sources;
+mod tally;
 mod variation;
 
 use cranecl_ir::{Function, Op, Statement, Value};
@@ -16,6 +17,7 @@ pub(crate) use interior::{Interior, Outcome};
 pub(crate) use objects::Objects;
 pub(crate) use siblings::Siblings;
 pub(crate) use sources::{Sources, contains, is_retry, may_spin};
+pub(crate) use tally::Tally;
 pub(crate) use variation::{Axes, Variation};
 
 use crate::specialise::{Group, simplify, specialise};
@@ -28,6 +30,7 @@ pub(crate) struct Kernel<'a> {
     pub variation: Variation,
     pub objects: Objects,
     pub siblings: Siblings,
+    pub tallies: Vec<Tally>,
     facts: FactsTable,
     /// For each pointer that memory is accessed through.
     addresses: FxHashMap<Value, Address>,
@@ -71,6 +74,7 @@ impl<'a> Kernel<'a> {
             facts,
             addresses,
             siblings: Siblings::default(),
+            tallies: Vec::new(),
             live: EntitySet::new(),
             used: EntitySet::new(),
         };
@@ -80,6 +84,10 @@ impl<'a> Kernel<'a> {
             it.visit_uses(&kernel.function, |value| _ = used.insert(value))
         });
         kernel.used = used;
+        if request.survey.sized != 0 {
+            kernel.tallies = tally::find(request, &kernel.function, &kernel.objects, &kernel.used);
+            kernel.tallies.iter().for_each(|tally| kernel.objects.move_to_scratch(tally.parameter));
+        }
         kernel.siblings = Siblings::new(&kernel);
         Ok(kernel)
     }

@@ -91,7 +91,7 @@ impl Objects {
         let mut roots = roots(request, function);
         roots.push((unknown, Class { has_global: true, may_be_large: true, ..Class::default() }));
         for (&parameter, role) in function.parameters.iter().zip(&request.survey.roles) {
-            if matches!(role, Role::Buffer { bit } if request.sample[block::OVERLAPPING] & bit != 0) {
+            if matches!(role, Role::Buffer { bit, .. } if request.sample[block::OVERLAPPING] & bit != 0) {
                 objects.unite(parameter, overlapping);
             }
         }
@@ -182,6 +182,16 @@ impl Objects {
         !class.has_global && (class.has_local || class.has_private)
     }
 
+    pub fn may_meet(&self, a: Value, b: Value) -> bool {
+        self.find(a) == self.find(b)
+    }
+
+    /// Notes that a thread has its own copy of a buffer.
+    pub fn move_to_scratch(&mut self, pointer: Value) {
+        let class = self.class_mut(pointer);
+        (class.has_global, class.has_local) = (false, true);
+    }
+
     pub fn is_read(&self, pointer: Value) -> bool {
         self.class(pointer).is_read
     }
@@ -233,7 +243,7 @@ fn roots(request: &Request, function: &Function) -> Vec<(Value, Class)> {
     let mut roots = Vec::new();
     for (&parameter, role) in function.parameters.iter().zip(&request.survey.roles) {
         match role {
-            Role::Buffer { bit } => roots.push((parameter, global(request.sample[block::LARGE] & bit != 0))),
+            Role::Buffer { bit, .. } => roots.push((parameter, global(request.sample[block::LARGE] & bit != 0))),
             Role::Local => roots.push((parameter, Class { has_local: true, ..none })),
             Role::Number | Role::Sampler | Role::Aggregate | Role::Image { .. } => {}
         }

@@ -1,11 +1,12 @@
 //! Atomic updates. A group never leaves its thread, so those on local memory are plain ones. Lanes that update the
 //! same place make one update together.
 
-use cranecl_ir::{Atomic, Binary, Compare, Op, Space, Statement, Type, Value};
+use cranecl_ir::{Atomic, Binary, Compare, Op, Space, Statement, Type, Unroll, Value};
+use cranecl_opt::Objects;
 
 use super::Emitter;
 use super::shape::Shape;
-use crate::analysis::pointer_of;
+use crate::analysis::{Tally, pointer_of};
 
 impl Emitter<'_> {
     pub(super) fn atomic(&mut self, statement: &Statement, instruction: Value) {
@@ -27,6 +28,12 @@ impl Emitter<'_> {
             {
                 self.in_occupied_parts(instruction, |this| this.combined(update, pointer, value));
             }
+            Op::Atomic { update, value, .. }
+                if self.kernel.objects.is_in_scratch(pointer)
+                    && self.are_neighbours(pointer, self.source.ty(value)) =>
+            {
+                self.define_each(instruction, |this, part| this.update_neighbours(update, pointer, value, part));
+            }
             _ => self.serially(statement),
         }
     }
@@ -37,6 +44,66 @@ impl Emitter<'_> {
             this.when_occupied(|this| vec![emit(this)], skipped)
         });
         self.define(instruction, &table);
+    }
+
+    /// Points each tallied parameter to the thread's own cleared copy. Gives each with its buffer and its copy.
+    pub(super) fn open_tallies(&mut self) -> Vec<(Tally, Value, Value)> {
+        let tallies = &self.kernel.tallies;
+        let open = |&tally: &Tally| {
+            let (buffer, copy) =
+                (self.scalar_of(tally.parameter, 0), self.temporary(tally.entries as u32 * tally.ty.bytes()));
+            self.define_common(tally.parameter, self.lift(copy));
+            let (access, neutral) =
+                (self.kernel.objects.access(tally.parameter, false), neutral(tally.update, tally.ty));
+            let neutral = self.out.constant(tally.ty, neutral);
+            self.for_each_entry(tally, |this, offset| {
+                let address = this.out.ptr_add(copy, offset);
+                this.out.store(address, neutral, None, access);
+            });
+            (tally, buffer, copy)
+        };
+        tallies.iter().map(open).collect()
+    }
+
+    pub(super) fn merge_tallies(&mut self, tallies: &[(Tally, Value, Value)]) {
+        for &(tally @ Tally { parameter, update, ty, .. }, buffer, copy) in tallies {
+            self.for_each_entry(tally, |this, offset| {
+                let [address, own] = [buffer, copy].map(|start| this.out.ptr_add(start, offset));
+                let value = this.out.load(ty, own, None, this.kernel.objects.access(parameter, false));
+                let counts = this.out.compare_with(Compare::Ne, value, neutral(update, ty) as i64);
+                this.when(counts, |this| {
+                    _ = this.out.emit(Op::Atomic { update, address, value, space: Space::Global }, ty)
+                });
+            });
+        }
+    }
+
+    fn for_each_entry(&mut self, tally: Tally, emit: impl FnOnce(&mut Self, Value)) {
+        let (zero, bytes) = (self.out.int(Type::I64, 0), i64::from(tally.ty.bytes()));
+        let offset = self.out.open_loop(vec![zero], Objects::ALL)[0];
+        emit(self, offset);
+        let next = self.out.binary_with(Binary::Add, offset, bytes);
+        let repeat = self.out.compare_with(Compare::SLt, next, tally.entries as i64 * bytes);
+        self.out.finish_loop(repeat, vec![next], &[], Unroll::Unwanted);
+    }
+
+    /// Updates neighbours in scratch memory with one vector. Gives the old values.
+    fn update_neighbours(&mut self, update: Atomic, pointer: Value, operand: Value, part: usize) -> Shape {
+        let (place, operand, mask) =
+            (self.place(pointer, part), self.vector_of(operand, part), self.active.masks[part]);
+        let (address, access) =
+            (self.out.offset(place.base, place.displacement), self.kernel.objects.access(pointer, false));
+        let old = self.load_vector(self.out.ty(operand), address, mask, access);
+        let new = operation(update).map_or(operand, |op| self.out.binary(op, old, operand));
+        self.store_vector(place.base, place.displacement, new, mask, access);
+        self.shape_of(old)
+    }
+
+    fn are_neighbours(&mut self, pointer: Value, ty: Type) -> bool {
+        self.active.parts.clone().into_iter().all(|part| {
+            let place = self.place(pointer, part);
+            self.is_contiguous(place, ty)
+        })
     }
 
     /// `op` has its final operands. Gives the old value.
@@ -62,13 +129,7 @@ impl Emitter<'_> {
     fn combined(&mut self, update: Atomic, pointer: Value, operand: Value) -> Shape {
         let (part, lanes, ty) = (self.active.parts[0], u64::from(self.tile.lanes), self.source.ty(operand));
         let op = operation(update).unwrap_or(Binary::Add);
-        let least = 1 << (ty.lane_bits() - 1);
-        let neutral = match update {
-            Atomic::And | Atomic::UMin => ty.ones(),
-            Atomic::SMin => least - 1,
-            Atomic::SMax => least,
-            _ => 0,
-        };
+        let neutral = neutral(update, ty);
         let (neutral, own) =
             (self.out.constant(ty.with_lanes(self.tile.lanes), neutral), self.vector_of(operand, part));
         let own = self.out.select(self.active.masks[part], own, neutral);
@@ -84,6 +145,17 @@ impl Emitter<'_> {
         let before = self.out.binary(Binary::Sub, running, own);
         let before = self.shape_of(before);
         self.combine(op, self.lift(old), before)
+    }
+}
+
+/// The operand that changes nothing.
+fn neutral(update: Atomic, ty: Type) -> u64 {
+    let least = 1 << (ty.lane_bits() - 1);
+    match update {
+        Atomic::And | Atomic::UMin => ty.ones(),
+        Atomic::SMin => least - 1,
+        Atomic::SMax => least,
+        _ => 0,
     }
 }
 

@@ -47,6 +47,7 @@ impl Emitter<'_> {
 
     fn scalar_branch(&mut self, branch: &If) -> Vec<Shape> {
         let condition = self.scalar_of(branch.condition, self.active.parts[0]);
+        branch.rare.inspect(|&truth| self.out.expect_seldom(condition, truth));
         self.fork(condition, |this| this.arm(branch, &branch.then), |this| this.arm(branch, &branch.otherwise))
     }
 
@@ -76,7 +77,11 @@ impl Emitter<'_> {
                 }
                 let is_costly =
                     size * this.active.parts.len().min(2) as u64 > Emitter::MAX_UNGUARDED || must_be_guarded(&arm.body);
-                if !is_costly {
+                if branch.rare == Some(truth) {
+                    let mask = this.union_mask();
+                    let is_needed = this.is_occupied(mask);
+                    this.out.expect_seldom(is_needed, true);
+                } else if !is_costly {
                     return run(this);
                 }
                 this.when_occupied(run, earlier.clone())

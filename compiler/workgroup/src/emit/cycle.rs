@@ -1,7 +1,7 @@
 //! Loops. Where lanes leave at different times, the loop goes on until the last has left, and each lane's results are
 //! latched when it does.
 
-use cranecl_ir::{Binary, Loop, Statement, Type, Value};
+use cranecl_ir::{Binary, Loop, Op, Statement, Type, Value};
 use cranecl_opt::{Facts, step_of};
 
 use super::Emitter;
@@ -86,9 +86,9 @@ impl Emitter<'_> {
             if !diverges {
                 return this.scalar_of(cycle.repeat, parts[0]);
             }
-            let masks = this.active.masks;
+            let (masks, (own_test, common_test)) = (this.active.masks, this.split_test(cycle.repeat));
             for &part in &parts {
-                let repeat = this.vector_of(cycle.repeat, part);
+                let repeat = this.vector_of(own_test, part);
                 this.active.masks[part] = this.out.binary(Binary::And, masks[part], repeat);
                 next.push(this.active.masks[part]);
             }
@@ -99,9 +99,20 @@ impl Emitter<'_> {
                 *exit = Shape::Vector(next[latch]);
             }
             let remaining = this.union_mask();
-            this.any(remaining)
+            let goes_on = this.any(remaining);
+            let common_test = common_test.map(|test| this.scalar_of(test, parts[0]));
+            common_test.map_or(goes_on, |test| this.out.binary(Binary::And, goes_on, test))
         });
         self.leave(repeat, next, &exits, cycle)
+    }
+
+    /// A loop's test as what differs between work-items and what doesn't, which need not go into the masks.
+    fn split_test(&self, repeat: Value) -> (Value, Option<Value>) {
+        match self.source.op(repeat) {
+            Op::Binary(Binary::And, a, b) if self.kernel.variation.is_uniform(a) => (b, Some(a)),
+            Op::Binary(Binary::And, a, b) if self.kernel.variation.is_uniform(b) => (a, Some(b)),
+            _ => (repeat, None),
+        }
     }
 
     /// Adds the masks and the latches to what is carried. Gives the place of each entry of the results' table. A

@@ -86,11 +86,17 @@ impl Emitter<'_> {
     /// Whether one access serves. Scratch memory at a known place is accessed by aligned vectors only, so that the
     /// builder can keep it in registers.
     fn is_plain(&self, place: Place, ty: Type) -> bool {
+        let is_aligned =
+            place.base != self.scratch || place.displacement % i64::from(ty.bytes() * u32::from(self.tile.lanes)) == 0;
+        place.spread == Spread::Fixed(Pattern::FLAT) || is_aligned && self.is_contiguous(place, ty)
+    }
+
+    pub(super) fn is_contiguous(&self, place: Place, ty: Type) -> bool {
         let Spread::Fixed(pattern) = place.spread else { return false };
-        let (bytes, lanes) = (i64::from(ty.bytes()), usize::from(self.tile.lanes));
-        let is_aligned = place.base != self.scratch || place.displacement % (bytes * lanes as i64) == 0;
-        pattern == Pattern::FLAT
-            || is_aligned && self.patterns[pattern][..lanes].iter().zip(0..).all(|(&it, lane)| it == lane * bytes)
+        self.patterns[pattern][..self.tile.lanes.into()]
+            .iter()
+            .zip(0..)
+            .all(|(&it, lane)| it == lane * i64::from(ty.bytes()))
     }
 
     fn plain_load(&mut self, field: Field, access: Access) -> Value {
@@ -98,9 +104,11 @@ impl Emitter<'_> {
         if field.place.spread != Spread::Fixed(Pattern::FLAT) {
             return self.load_vector(field.ty.with_lanes(self.tile.lanes), address, field.mask, access);
         }
-        // With no lane active the address may be anything, but the block can always be read.
-        let is_needed = self.is_occupied(field.mask);
-        let address = self.out.select(is_needed, address, self.block);
+        // With no lane active the address may be anything, but the block can be read. Neighbours share the choice.
+        let (is_needed, near) = (self.is_occupied(field.mask), field.place.displacement.rem_euclid(128));
+        let far = self.out.offset(address, -near);
+        let base = self.out.select(is_needed, far, self.block);
+        let address = self.out.offset(base, near);
         self.out.load(field.ty, address, None, access)
     }
 

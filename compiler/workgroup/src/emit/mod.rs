@@ -64,7 +64,9 @@ pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Fun
         prefetched: FxHashSet::default(),
     };
     emitter.read_block();
+    let tallies = emitter.open_tallies();
     let tasks = emitter.tasks(first, end);
+    emitter.merge_tallies(&tallies);
     if emitter.has_streamed {
         emitter.out.emit(Op::Fence, Type::VOID);
     }

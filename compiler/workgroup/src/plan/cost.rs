@@ -58,8 +58,13 @@ pub(super) fn visit_weighted<'a>(
         match statement {
             Statement::Instruction(value) if !kernel.is_live(*value) => continue,
             Statement::If(branch) => {
-                for arm in [&branch.then, &branch.otherwise] {
-                    visit_weighted(kernel, &arm.body, weight * 0.7, visit);
+                for (arm, truth) in [(&branch.then, true), (&branch.otherwise, false)] {
+                    visit_weighted(
+                        kernel,
+                        &arm.body,
+                        weight * if branch.rare == Some(truth) { 0.001 } else { 0.7 },
+                        visit,
+                    );
                 }
             }
             Statement::Loop(cycle) => {
