@@ -77,6 +77,10 @@ impl Launch {
         std::iter::once(&self.first).chain(&self.others)
     }
 
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.pieces().map(|piece| &piece.block)
+    }
+
     #[inline]
     pub fn tasks(&self) -> u64 {
         self.pieces().map(|piece| piece.tasks).sum()

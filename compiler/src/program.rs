@@ -98,4 +98,11 @@ impl Program {
         let mut pieces = block.pieces().map(piece).collect::<Result<Vec<_>, _>>()?;
         Ok(Launch::new(pieces.remove(0), pieces))
     }
+
+    /// The same launch with the code that is best by now, for one that has waited behind others.
+    pub fn renew(&self, kernel: usize, launch: &Launch, threads: usize) -> Option<Launch> {
+        let variants = self.variants(kernel).ok().filter(|_| self.tools.policy.tier == Tier::Adaptive)?;
+        let mut pieces = launch.blocks().map(|block| variants.piece(&self.tools, block.clone(), threads as u64).ok());
+        Some(Launch::new(pieces.next()??, pieces.collect::<Option<_>>()?))
+    }
 }

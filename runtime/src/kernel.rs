@@ -1,19 +1,15 @@
 //! Kernels, their arguments, and turning both into a command.
 
 use std::any::Any;
-use std::ops::Range;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use cranecl_compiler::builtins::PipeEnd;
 use cranecl_compiler::{Argument, DefaultFloatState, KernelFacts, Launch, NdRange, ir};
 use smallvec::SmallVec;
 
-use crate::command::Runner;
-use crate::family::{self, Surroundings};
+use crate::family::Surroundings;
 use crate::pipe::End;
-use crate::scheduler::Work;
-use crate::{Command, Device, DeviceQueue, Executable, Failure, Image, Memory, Pipe, trace};
+use crate::{Command, Device, DeviceQueue, Executable, Image, KernelRun, Memory, Pipe, trace};
 
 /// One kernel of an executable.
 #[derive(Clone)]
@@ -73,16 +69,6 @@ pub enum Refusal {
     ItemSize(&'static str),
     Arguments(String),
     Resources(String),
-}
-
-/// A launch, with the objects that it uses.
-pub struct KernelRun {
-    launch: Launch,
-    expected_time: Duration,
-    /// Only for a trace.
-    name: Option<ir::Name>,
-    keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
-    surroundings: Option<Box<Surroundings>>,
 }
 
 impl Kernel {
@@ -202,62 +188,15 @@ impl Kernel {
         }
         let range = NdRange { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
         let _state = DefaultFloatState::enter();
-        let name = trace::is_on().then(|| self.signature().name.clone());
         let _span = trace::span("launch", || format!("prepare {}", self.signature().name));
         let launch = self.executable.program.prepare(self.index, &range, arguments, device.compute_units());
         let launch = launch.map_err(|error| Refusal::Resources(error.0))?;
-        Ok(Some(KernelRun {
-            expected_time: launch.expected_time(),
-            launch,
-            name,
-            keep: SmallVec::new(),
-            surroundings: None,
-        }))
-    }
-}
-
-impl KernelRun {
-    #[inline]
-    pub(crate) fn execute(&self, run: Runner<'_>) -> Result<(), Failure> {
-        match &self.surroundings {
-            Some(surroundings) => family::execute(self, surroundings, run),
-            None => run(self).map(|spent| self.finish(spent)),
-        }
+        Ok(Some(KernelRun::new(self, launch, device.compute_units())))
     }
 
-    pub(crate) fn finish(&self, spent: Duration) {
-        self.launch.record(spent);
-    }
-}
-
-impl Work for KernelRun {
-    fn tasks(&self) -> u64 {
-        self.launch.tasks()
-    }
-
-    fn name(&self) -> String {
-        self.name.as_deref().unwrap_or_default().to_owned()
-    }
-
-    fn expected_time(&self) -> Duration {
-        self.expected_time
-    }
-
-    fn is_bounded(&self) -> bool {
-        self.launch.is_bounded() && self.surroundings.is_none()
-    }
-
-    fn is_timed(&self) -> bool {
-        true
-    }
-
-    fn scratch_bytes(&self) -> usize {
-        self.launch.scratch_bytes()
-    }
-
-    unsafe fn run(&self, tasks: Range<u64>, scratch: *mut u8) {
-        // SAFETY: we hold the arguments' objects, and a bench has its own scratch and the default floating-point state.
-        // The application answers for its kernel and its raw pointers.
-        unsafe { self.launch.run(tasks, scratch) }
+    pub(crate) fn renew(&self, launch: &Launch, threads: usize) -> Option<Launch> {
+        let _state = DefaultFloatState::enter();
+        let _span = trace::span("launch", || format!("renew {}", self.signature().name));
+        self.executable.program.renew(self.index, launch, threads)
     }
 }

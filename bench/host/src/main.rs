@@ -88,7 +88,7 @@ fn work(group: Group) {
     }
 }
 
-/// Reports the median time from the start of `operation` until the queue is finished, after two runs to warm up.
+/// Reports the median time from the start of `operation` until the queue is finished, after warming up for as long.
 fn measure(session: &Session, row: &str, mut operation: impl FnMut()) {
     let mut once = || {
         let started = Instant::now();
@@ -96,9 +96,13 @@ fn measure(session: &Session, row: &str, mut operation: impl FnMut()) {
         session.finish();
         started.elapsed().as_secs_f64() * 1e6
     };
-    let (_warm, started) = ([once(), once()], Instant::now());
-    let wants_more = |&count: &usize| count < 5 || (count < 2000 && started.elapsed() < Duration::from_millis(60));
-    println!("{row}\t{}", median((0..).take_while(wants_more).map(|_| once()).collect()));
+    let mut samples = || {
+        let started = Instant::now();
+        let wants_more = |&count: &usize| count < 4 || (count < 5000 && started.elapsed() < Duration::from_millis(150));
+        (0..).take_while(wants_more).map(|_| once()).collect()
+    };
+    let [_warming, timed] = [samples(), samples()];
+    println!("{row}\t{}", median(timed));
 }
 
 fn median(mut times: Vec<f64>) -> f64 {
