@@ -108,6 +108,8 @@ pub enum Statement<'a> {
     Expression(&'a Expression<'a>),
     /// Starts an automatic variable's life, and runs its initialiser.
     Declare(&'a Variable<'a>),
+    /// Shows a debugger a variable that outlives the function.
+    Describe(&'a Variable<'a>),
     If(&'a If<'a>),
     Loop(&'a Loop<'a>),
     /// Only the jump: the body and its labels follow as further statements.

@@ -11,6 +11,7 @@
 mod analysis;
 pub mod block;
 mod emit;
+mod marks;
 mod plan;
 mod predicate;
 mod scratch;

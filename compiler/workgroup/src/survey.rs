@@ -84,6 +84,7 @@ impl Survey {
         while promote(&mut function) {
             function = rewrite(&function, &Inlining(names, target))?.0;
         }
+        crate::marks::repeat_marks(&mut function);
         let (roles, words) = roles(kernel, &function);
         let sized =
             roles.iter().map(|role| if let Role::Buffer { bit, size_word: Some(_) } = role { *bit } else { 0 }).sum();

@@ -32,8 +32,9 @@ pub enum LaneChoice {
 impl Tuning {
     pub(crate) const USUAL_PREFETCH: u32 = 1024;
 
-    /// For `-cl-opt-disable`.
-    pub const PLAIN: Tuning = Tuning { unrolling: Unrolling::NONE, lanes: LaneChoice::Scalar, ..Tuning::QUICK };
+    /// For `-cl-opt-disable` and `-g`.
+    pub const PLAIN: Tuning =
+        Tuning { unrolling: Unrolling::NONE, lanes: LaneChoice::Scalar, parts: Some([1; 3]), ..Tuning::QUICK };
 
     /// For code that may not run long enough to repay much compiling.
     pub const QUICK: Tuning = Tuning {

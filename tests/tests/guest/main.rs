@@ -6,6 +6,7 @@ mod life;
 mod settings;
 mod soak;
 mod stress;
+mod tools;
 
 use cranecl_cts_subset::{Error, Session};
 

@@ -41,6 +41,8 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
     let mut signature = clif::Signature::new(CallConv::SystemV);
     signature.params.extend(source.parameters.iter().map(|_| clif::AbiParam::new(clif::types::I64)));
     let mut function = clif::Function::with_name_signature(clif::UserFuncName::testcase(&*source.name), signature);
+    // Otherwise the first instruction decides, and one without a location would erase all others.
+    function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
     let mut context = FunctionBuilderContext::new();
     let mut lowering = Lowering {
         source,

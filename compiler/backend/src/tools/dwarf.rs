@@ -29,7 +29,8 @@ pub(super) fn object_file(function: &Description) -> Option<Vec<u8>> {
     let mut builder =
         Builder { function, unit, blocks: Vec::new(), known_blocks: Default::default(), types: Default::default() };
     builder.set(root, dw::DW_AT_name, AttributeValue::String(name.to_vec()));
-    builder.set(root, dw::DW_AT_language, AttributeValue::Language(dw::DW_LANG_OpenCL));
+    // In its OpenCL mode, gdb 13 takes a condition with `&&` as true too often.
+    builder.set(root, dw::DW_AT_language, AttributeValue::Language(dw::DW_LANG_C99));
     builder.cover_all(root);
     builder.lines();
     builder.variables()?;
@@ -175,6 +176,7 @@ impl Builder<'_> {
                 let entry = self.add(root, dw::DW_TAG_array_type, "");
                 self.set_type(entry, element);
                 let range = self.add(entry, dw::DW_TAG_subrange_type, "");
+                self.set(range, dw::DW_AT_lower_bound, AttributeValue::Udata(0));
                 self.set(range, dw::DW_AT_count, AttributeValue::Udata(*length));
                 if *is_vector {
                     self.set(entry, dw::DW_AT_GNU_vector, AttributeValue::Flag(true));

@@ -22,25 +22,15 @@ struct Descriptor {
 const ADDED: u32 = 1;
 const REMOVED: u32 = 2;
 
-// gdb finds both names in the symbol table. Hidden, they stay apart from those of an LLVM in the same process.
-std::arch::global_asm!(
-    ".pushsection .data.cranecl_gdb, \"aw\"",
-    ".balign 8",
-    ".globl __jit_debug_descriptor, __jit_debug_register_code",
-    ".hidden __jit_debug_descriptor, __jit_debug_register_code",
-    ".type __jit_debug_descriptor, %object",
-    "__jit_debug_descriptor: .quad 1, 0, 0",
-    ".popsection",
-    ".pushsection .text.cranecl_gdb, \"ax\"",
-    ".balign 4",
-    ".type __jit_debug_register_code, %function",
-    "__jit_debug_register_code: ret",
-    ".popsection",
-);
+// gdb looks for these two names among a library's exports.
+#[unsafe(no_mangle)]
+static mut __jit_debug_descriptor: Descriptor =
+    Descriptor { version: 1, action: 0, changed: null_mut(), first: null_mut() };
 
-unsafe extern "C" {
-    static mut __jit_debug_descriptor: Descriptor;
-    safe fn __jit_debug_register_code();
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn __jit_debug_register_code() {
+    std::hint::black_box(&raw const __jit_debug_descriptor);
 }
 
 static LIST: Mutex<()> = Mutex::new(());

@@ -23,6 +23,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 self.declare(variable);
                 self.describe(variable, false);
             }
+            Statement::Describe(variable) => self.describe(variable, false),
             Statement::If(branch) => self.if_statement(branch),
             Statement::Loop(cycle) => self.loop_statement(cycle),
             Statement::Switch(switch) => self.switch(switch),

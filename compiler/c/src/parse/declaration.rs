@@ -108,6 +108,8 @@ impl<'a> Parser<'a> {
         }
         if variable.duration.get() == Duration::Automatic {
             self.statements.push(Statement::Declare(variable));
+        } else if self.check.function.is_some() && variable.duration.get() != Duration::Imported {
+            self.statements.push(Statement::Describe(variable));
         }
         Ok(())
     }

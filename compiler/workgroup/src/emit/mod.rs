@@ -191,6 +191,7 @@ impl Emitter<'_> {
                 self.serially(statement)
             }
             Statement::Call(call) => {
+                self.out.function.here = call.site.clone();
                 let part = self.active.parts[0];
                 let Callee::Native(address) = call.callee else { unreachable!("all other calls are inlined") };
                 let callee = Callee::Native(self.scalar_of(address, part));
@@ -204,7 +205,12 @@ impl Emitter<'_> {
     }
 
     fn instruction(&mut self, statement: &Statement, value: Value) {
+        self.out.function.here = self.source.site(value).cloned();
         match self.source.op(value) {
+            Op::Mark(address) => {
+                let address = address.map(|address| self.vector_of(address, self.active.parts[0]));
+                self.out.emit(Op::Mark(address), Type::VOID);
+            }
             Op::Load { .. } => self.load(value),
             Op::Store { .. } => self.store(value),
             Op::Atomic { .. } | Op::CompareExchange { .. } => self.atomic(statement, value),
