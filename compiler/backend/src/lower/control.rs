@@ -114,6 +114,7 @@ impl Lowering<'_> {
                 Threaded { blocks, passed: Vec::new() }
             }
         };
+        branch.rare.iter().for_each(|&truth| self.builder.set_cold_block(start.blocks[usize::from(!truth)]));
         let arms = |this: &mut Self, next: &Tail| {
             for (side, Arm { body, yields }) in [&branch.then, &branch.otherwise].into_iter().enumerate() {
                 if this.enter(start.blocks[side], &start.passed) {

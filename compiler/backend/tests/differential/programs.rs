@@ -129,7 +129,8 @@ impl Generator<'_> {
         });
         let results = self.bound(&[&types[..], &[Type::BOOL]].concat());
         let flag = results[types.len()];
-        self.builder.body.push(Statement::If(Box::new(If { condition, then, otherwise, rare: None, results })));
+        let rare = self.random.pick(&[None, None, Some(false), Some(true)]);
+        self.builder.body.push(Statement::If(Box::new(If { condition, then, otherwise, rare, results })));
         if self.random.below(3) == 0 { self.branch(flag, limit, 0) } else { flag }
     }
 

@@ -87,6 +87,10 @@ impl Liveness {
         if start == end { 0 } else { self.uses[end as usize - 1] }
     }
 
+    pub fn defining_block(&self, value: Virtual) -> usize {
+        self.starts.partition_point(|&start| start <= self.definitions[value.index()]).saturating_sub(1)
+    }
+
     pub fn exit_position(&self, block: usize) -> u32 {
         self.starts[block + 1] - 2
     }
@@ -102,12 +106,13 @@ impl Liveness {
             let mut now = self.starts[at];
             block.parameters.iter().for_each(|parameter| self.definitions[parameter.index()] = now);
             let loop_start = open.last().map_or(0, |&(header, _)| self.starts[header]);
+            let is_rare = block.is_cold && open.last().is_some_and(|&(header, _)| !program.blocks[header].is_cold);
             let mut note = |value: Virtual, now: u32, weight: u32, definitions: &[u32]| {
                 found.push((value, now));
                 if let Some((_, invariants)) = open.last_mut()
                     && definitions[value.index()] < loop_start
                 {
-                    invariants.push((value, if block.is_cold { 0 } else { weight }));
+                    invariants.push((value, if is_rare { 0 } else { weight }));
                 }
             };
             for instruction in &program.instructions[block.instructions.clone()] {
@@ -132,8 +137,9 @@ impl Liveness {
                 if let Some((outer, weights)) = open.last_mut() {
                     let is_outside =
                         |&&(value, _): &&(Virtual, u32)| self.definitions[value.index()] < self.starts[*outer];
+                    let trips = if program.blocks[header].is_cold > program.blocks[*outer].is_cold { 0 } else { TRIPS };
                     let inherited = invariants.iter().filter(is_outside);
-                    weights.extend(inherited.map(|&(value, weight)| (value, weight.saturating_mul(TRIPS))));
+                    weights.extend(inherited.map(|&(value, weight)| (value, weight.saturating_mul(trips))));
                 }
                 self.loops[header].as_mut().unwrap().invariants = invariants;
             }

@@ -358,8 +358,9 @@ impl Allocator<'_> {
 
     /// Makes sure that a value is at its home by this point of `block`.
     fn send_home(&mut self, value: Virtual, register: Register, block: usize) {
+        let is_cold = |block: usize| self.program.blocks[block].is_cold;
         if self.needs_no_store(value) {
-        } else if self.program.blocks[block].is_cold {
+        } else if is_cold(block) && !is_cold(self.liveness.defining_block(value)) {
             let (from, to) = (Place::Register(register), Place::Home(value));
             self.steps.push(Step::Move { shape: self.shape(value), from, to });
         } else {
