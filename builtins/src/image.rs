@@ -105,6 +105,8 @@ impl Sampler {
 }
 
 impl ImageDescriptor {
+    /// How many of the first bytes code is specialised on.
+    pub const FORMAT_BYTES: u64 = 8;
     pub const MAX_LEVELS: usize = 17;
 
     /// Takes the largest level first. Any beyond [`Self::MAX_LEVELS`] are ignored.

@@ -34,6 +34,12 @@ impl Block {
         let (mut next, mut next_extra) = (PARAMETERS, PARAMETERS + survey.function.parameters.len());
         let mut buffers = SmallVec::<[(u64, u64); 16]>::new();
         for (parameter, argument) in kernel.parameters.iter().zip(arguments) {
+            if let Argument::Bytes(bytes) | Argument::Image(bytes) = argument {
+                for excerpt in survey.excerpts.iter().filter(|excerpt| PARAMETERS + excerpt.parameter == next) {
+                    self.0[excerpt.word] =
+                        bytes.get(excerpt.offset..).and_then(|it| it.get(..excerpt.bytes)).map_or(0, word);
+                }
+            }
             self.0[next] = match (*argument, parameter.kind) {
                 (Argument::Bytes(bytes), ParameterKind::Scalars { ty, count, .. }) => {
                     for element in bytes.chunks(ty.bytes() as usize).take(count.into()) {
@@ -61,6 +67,7 @@ impl Block {
                         self.0[next_extra] = end - start;
                         next_extra += 1;
                     }
+                    self.0[BUFFER_BYTES] = self.0[BUFFER_BYTES].saturating_add(end - start);
                     buffers.push((start, end));
                     address
                 }
@@ -68,11 +75,7 @@ impl Block {
                     self.0[LOCAL_ARGUMENT_BYTES] += size.max(1).next_multiple_of(LOCAL_ALIGN);
                     self.0[LOCAL_ARGUMENT_BYTES].wrapping_neg()
                 }
-                (Argument::Image(descriptor), _) => {
-                    self.0[next_extra] = word(descriptor);
-                    next_extra += 1;
-                    descriptor.as_ptr().expose_provenance() as u64
-                }
+                (Argument::Image(descriptor), _) => descriptor.as_ptr().expose_provenance() as u64,
             };
             next += 1;
         }

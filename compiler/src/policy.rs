@@ -108,13 +108,7 @@ impl Compilation<'_> {
 
 impl fmt::Display for Compilation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, number, time, tuning) = (&self.function.name, self.number, self.time, self.request.tuning);
-        let streams = if tuning.streams { ", streaming stores" } else { "" };
-        let prefetches = if tuning.prefetch > 0 { ", prefetching" } else { "" };
-        write!(
-            f,
-            "variant {number} of `{name}` took {time:.2?} to compile: {}{streams}{prefetches}",
-            self.draft.summary()
-        )
+        let (name, number, time) = (&self.function.name, self.number, self.time);
+        write!(f, "variant {number} of `{name}` took {time:.2?} to compile: {}", self.draft.summary())
     }
 }

@@ -254,6 +254,15 @@ impl Builder {
         store
     }
 
+    /// Loads from constant memory that can always be read, outside all branches and loops.
+    pub(crate) fn load_at_start(&mut self, ty: Type, parameter: Value, offset: i64) -> Value {
+        let inner = self.regions.split_off(1);
+        let address = self.offset(parameter, offset);
+        let value = self.load(ty, address, None, Access::plain(cranecl_ir::Space::Constant));
+        self.regions.extend(inner);
+        value
+    }
+
     /// A loop's body runs at least once, so a load may leave it. It may never leave an arm.
     fn depth_for_load(&mut self, op: Op, objects: Objects, is_data: bool) -> usize {
         let least = self.operand_depth(op);

@@ -19,10 +19,12 @@ pub const OVERLAPPING: usize = 21;
 pub const IS_MERGED: usize = 22;
 /// How far the local arguments reach back from the scratch pointer.
 pub const LOCAL_ARGUMENT_BYTES: usize = 23;
+/// The size of all buffers together. It only guides choices.
+pub const BUFFER_BYTES: usize = 24;
 /// One word for each parameter of the kernel's function. A struct is given by its distance from the block, and local
-/// memory by its distance from the scratch pointer. Then follow, in the same order, the first eight bytes of each
-/// image's descriptor and the size of each [sized](crate::Survey::sized) buffer.
-pub const PARAMETERS: usize = 24;
+/// memory by its distance from the scratch pointer. Then follow the sizes of the
+/// [sized](crate::Survey::sized) buffers, and the [excerpts](crate::Excerpt).
+pub const PARAMETERS: usize = 25;
 
 pub const SMALL_ID: u64 = 1 << 30;
 /// In an object of at most this size, 32-bit arithmetic finds every byte however it wraps on the way.

@@ -23,7 +23,7 @@ mod tuning;
 use cranecl_ir::{Function, Resolver, Target};
 
 pub use block::Tasks;
-pub use survey::{Dependence, Survey};
+pub use survey::{Dependence, Excerpt, Survey};
 pub use tuning::{LaneChoice, Tuning};
 
 use crate::analysis::Kernel;
@@ -89,9 +89,13 @@ impl Draft<'_> {
     pub fn summary(&self) -> String {
         let plan::Plan { lanes, parts, unrolls_tiles, item_cycles, .. } = &self.plan;
         let edges = self.plan.interior.edges.len();
-        format!(
-            "lanes {lanes:?}, parts {parts:?}, unrolled {unrolls_tiles}, {edges} edges, {item_cycles:.1} cycles an item"
-        )
+        let flags = [
+            (*unrolls_tiles, ", tiles written out"),
+            (self.plan.streams, ", streaming"),
+            (self.plan.prefetches, ", prefetching"),
+        ];
+        let flags: String = flags.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
+        format!("lanes {lanes:?}, parts {parts:?}, {edges} edges{flags}, about {item_cycles:.1} cycles an item")
     }
 
     pub fn generate(&self) -> Result<Generated, String> {

@@ -184,9 +184,10 @@ impl Environment for Launch<'_> {
         self.request.word(block::PARAMETERS + index).filter(|_| is_number)
     }
 
-    fn pointee(&self, index: usize) -> Option<u64> {
-        let Role::Image { format_word } = self.request.survey.roles[index] else { return None };
-        self.request.word(format_word)
+    fn pointee(&self, index: usize, offset: i64, ty: Type) -> Option<u64> {
+        let place = (index, usize::try_from(offset).ok()?, ty.bytes() as usize);
+        self.request
+            .word(self.request.survey.excerpts.iter().find(|it| (it.parameter, it.offset, it.bytes) == place)?.word)
     }
 
     fn guard(&self, builder: &mut Builder) -> Option<Value> {

@@ -1,8 +1,10 @@
 //! What holds for a kernel at every launch: its inlined code, what it asks of a work-group, and which of a launch's
 //! words its code could gain from.
 
+use cranecl_builtins::ImageDescriptor;
 use cranecl_ir::{
-    Binary, Definition, Function, Kernel, Op, ParameterKind, Query, Resolver, Space, Statement, Target, Value,
+    Binary, Definition, Function, ImageAccess, Kernel, Op, ParameterKind, Query, Resolver, Space, Statement, Target,
+    Value,
 };
 use cranecl_opt::{Environment, promote, rewrite, root_of};
 use cranelift_entity::EntitySet;
@@ -18,6 +20,7 @@ pub struct Survey {
     pub dependence: Vec<Dependence>,
     /// The [bits](block::pointer_bit) of the buffers whose sizes the block has.
     pub sized: u64,
+    pub excerpts: Vec<Excerpt>,
     pub(crate) uses_sub_groups: bool,
     pub(crate) has_barrier: bool,
     /// Whether a work-item may wait for another outside a barrier, which lanes in lockstep would never get past.
@@ -46,7 +49,9 @@ pub enum Dependence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Number,
-    Aggregate,
+    Aggregate {
+        size: u32,
+    },
     /// It has a word for its size if it may be a tally.
     Buffer {
         bit: u64,
@@ -54,12 +59,22 @@ pub(crate) enum Role {
     },
     Local,
     Image {
-        format_word: usize,
+        is_read_only: bool,
     },
     Sampler,
 }
 
-struct Inlining<'a>(&'a dyn Resolver, Target);
+/// A steering integer in a struct argument or an image's descriptor. The block has a copy in a word of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    /// Among the function's parameters.
+    pub parameter: usize,
+    pub offset: usize,
+    pub bytes: usize,
+    pub word: usize,
+}
+
+struct Inlining<'a>(&'a dyn Resolver, Target, &'a [Role]);
 
 impl Environment for Inlining<'_> {
     fn names(&self) -> &dyn Resolver {
@@ -68,6 +83,14 @@ impl Environment for Inlining<'_> {
 
     fn target(&self) -> Target {
         self.1
+    }
+
+    fn fixed_bytes(&self, index: usize) -> i64 {
+        match self.2[index] {
+            Role::Aggregate { size } => size.into(),
+            Role::Image { .. } => size_of::<ImageDescriptor>() as i64,
+            _ => 0,
+        }
     }
 }
 
@@ -80,17 +103,20 @@ impl Survey {
         let Some(Definition::Function(source)) = names.resolve(&kernel.name) else {
             return Err(format!("error: kernel `{}` has no code\n", kernel.name));
         };
-        let mut function = rewrite(source, &Inlining(names, target))?.0;
+        let mut roles = roles(kernel);
+        let inlining = Inlining(names, target, &roles);
+        let mut function = rewrite(source, &inlining)?.0;
         while promote(&mut function) {
-            function = rewrite(&function, &Inlining(names, target))?.0;
+            function = rewrite(&function, &inlining)?.0;
         }
         crate::marks::repeat_marks(&mut function);
-        let (roles, words) = roles(kernel, &function);
+        let words = add_size_words(&mut roles, &function);
         let sized =
             roles.iter().map(|role| if let Role::Buffer { bit, size_word: Some(_) } = role { *bit } else { 0 }).sum();
         let mut survey = Survey {
             dependence: vec![Dependence::None; words],
             sized,
+            excerpts: Vec::new(),
             uses_sub_groups: false,
             has_barrier: false,
             may_spin: may_spin(&function),
@@ -159,44 +185,74 @@ impl Survey {
             match *role {
                 Role::Number if !steering.contains(parameter) => {}
                 Role::Number | Role::Local => words[block::PARAMETERS + index] = Helpful,
-                Role::Sampler | Role::Aggregate => words[block::PARAMETERS + index] = Required,
-                Role::Image { format_word } => words[format_word] = Required,
+                Role::Sampler | Role::Aggregate { .. } => words[block::PARAMETERS + index] = Required,
+                Role::Image { .. } => {}
                 Role::Buffer { size_word, .. } => size_word.into_iter().for_each(|word| words[word] = Helpful),
             }
+        }
+        // Inlining has moved these loads to the top level.
+        for &value in function.body.iter().flat_map(Statement::results).filter(|&&it| function.ty(it).is_int()) {
+            let Op::Load { address, .. } = function.op(value) else { continue };
+            let (base, offset) = match function.op(address) {
+                Op::PtrAdd(base, offset) => (base, function.as_constant(offset)),
+                _ => (address, Some(0)),
+            };
+            let (Some(parameter), Some(offset)) = (function.parameters.iter().position(|&it| it == base), offset)
+            else {
+                continue;
+            };
+            words.push(match self.roles[parameter] {
+                Role::Image { .. } if offset < ImageDescriptor::FORMAT_BYTES => Required,
+                Role::Image { .. } | Role::Aggregate { .. } if steering.contains(value) && self.excerpts.len() < 32 => {
+                    Helpful
+                }
+                _ => continue,
+            });
+            let (offset, bytes) = (offset as usize, function.ty(value).bytes() as usize);
+            self.excerpts.push(Excerpt { parameter, offset, bytes, word: words.len() - 1 });
         }
     }
 }
 
-/// Also gives the number of words in the block.
-fn roles(kernel: &Kernel, function: &Function) -> (Vec<Role>, usize) {
-    let (mut roles, mut buffers, mut extras) = (Vec::new(), 0.., block::PARAMETERS + function.parameters.len()..);
-    let mut updated = Vec::new();
+fn roles(kernel: &Kernel) -> Vec<Role> {
+    let (mut roles, mut bits) = (Vec::new(), (0..).map(block::pointer_bit));
+    for parameter in &kernel.parameters {
+        match parameter.kind {
+            ParameterKind::Scalars { count, .. } => roles.extend((0..count).map(|_| Role::Number)),
+            ParameterKind::Aggregate { size, .. } => roles.push(Role::Aggregate { size }),
+            ParameterKind::Pointer(Space::Local) => roles.push(Role::Local),
+            ParameterKind::Image(_, access) => {
+                roles.push(Role::Image { is_read_only: access == ImageAccess::ReadOnly })
+            }
+            ParameterKind::Sampler => roles.push(Role::Sampler),
+            ParameterKind::Queue => roles.push(Role::Number),
+            ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => {
+                roles.extend(bits.next().map(|bit| Role::Buffer { bit, size_word: None }));
+            }
+        }
+    }
+    roles
+}
+
+/// Gives a word for its size to each buffer that atomics update. Then gives the number of words so far.
+fn add_size_words(roles: &mut [Role], function: &Function) -> usize {
+    let (mut words, mut updated) = (block::PARAMETERS + roles.len().., EntitySet::new());
     Statement::walk(&function.body, &mut |statement| {
         if let Statement::Instruction(value) = statement
             && let Op::Atomic { address, .. } = function.op(*value)
         {
-            updated.push(root_of(function, address));
+            updated.insert(root_of(function, address));
         }
     });
-    for parameter in &kernel.parameters {
-        match parameter.kind {
-            ParameterKind::Scalars { count, .. } => roles.extend((0..count).map(|_| Role::Number)),
-            ParameterKind::Aggregate { .. } => roles.push(Role::Aggregate),
-            ParameterKind::Pointer(Space::Local) => roles.push(Role::Local),
-            ParameterKind::Image(..) => roles.extend(extras.next().map(|format_word| Role::Image { format_word })),
-            ParameterKind::Sampler => roles.push(Role::Sampler),
-            ParameterKind::Queue => roles.push(Role::Number),
-            ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => {
-                let ordinal = buffers.next().unwrap_or_default();
-                let is_updated = ordinal < 63 && updated.contains(&function.parameters[roles.len()]);
-                roles.push(Role::Buffer {
-                    bit: block::pointer_bit(ordinal),
-                    size_word: is_updated.then(|| extras.next()).flatten(),
-                });
-            }
+    for (role, &parameter) in roles.iter_mut().zip(&function.parameters) {
+        if let Role::Buffer { bit, size_word } = role
+            && updated.contains(parameter)
+            && *bit != block::pointer_bit(usize::MAX)
+        {
+            *size_word = words.next();
         }
     }
-    (roles, extras.start)
+    words.start
 }
 
 /// The integers that addresses, branches and divisors are computed from.

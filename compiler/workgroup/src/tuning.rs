@@ -15,9 +15,9 @@ pub struct Tuning {
     /// Whether tiles away from the range's edges get code of their own, without bounds checks.
     pub has_interior: bool,
     /// Whether stores to buffers that the kernel doesn't read bypass the caches.
-    pub streams: bool,
-    /// How many bytes ahead to prefetch from buffers that are read in order.
-    pub prefetch: u32,
+    pub streams: Option<bool>,
+    /// Whether buffers that are accessed in order are prefetched. `None` leaves it, and streaming, to their sizes.
+    pub prefetches: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -30,8 +30,6 @@ pub enum LaneChoice {
 }
 
 impl Tuning {
-    pub(crate) const USUAL_PREFETCH: u32 = 1024;
-
     /// For `-cl-opt-disable` and `-g`.
     pub const PLAIN: Tuning =
         Tuning { unrolling: Unrolling::NONE, lanes: LaneChoice::Scalar, parts: Some([1; 3]), ..Tuning::QUICK };
@@ -44,8 +42,8 @@ impl Tuning {
         tile_budget: 0,
         group_budget: 0,
         has_interior: false,
-        streams: false,
-        prefetch: 0,
+        streams: Some(false),
+        prefetches: Some(false),
     };
 
     pub const FULL: Tuning = Tuning {
@@ -53,6 +51,8 @@ impl Tuning {
         tile_budget: 2400,
         group_budget: 9000,
         has_interior: true,
+        streams: None,
+        prefetches: None,
         ..Tuning::QUICK
     };
 
@@ -68,8 +68,8 @@ impl Tuning {
             parts: (pick(2, 3) != 0).then(|| [3, 4, 5].map(|question| [1, 1, 2, 3, 4][pick(question, 5)])),
             group_budget: efforts[pick(6, 3)].group_budget,
             has_interior: pick(7, 3) != 0,
-            streams: pick(8, 4) == 0,
-            prefetch: [0, 0, 512][pick(9, 3)],
+            streams: Some(pick(8, 4) == 0),
+            prefetches: Some(pick(9, 3) == 0),
             ..Tuning::FULL
         }
     }

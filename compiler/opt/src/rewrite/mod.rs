@@ -38,9 +38,14 @@ pub trait Environment {
         None
     }
 
-    /// The first eight bytes that a parameter points to.
-    fn pointee(&self, _index: usize) -> Option<u64> {
+    /// What lies at a distance from a pointer parameter.
+    fn pointee(&self, _index: usize, _offset: i64, _ty: Type) -> Option<u64> {
         None
+    }
+
+    /// How many bytes at a pointer parameter can always be read, and never change.
+    fn fixed_bytes(&self, _index: usize) -> i64 {
+        0
     }
 
     fn query(&self, builder: &mut Builder, query: Query, ty: Type) -> Value {
@@ -174,6 +179,12 @@ impl Rewriter<'_> {
             && let Some(bits) = self.known_content(address, ty)
         {
             return self.builder.constant(ty, bits);
+        } else if let Op::Load { address, .. } = op
+            && let (base, offset @ 0..) = self.builder.place_of(address)
+            && base.index() < self.builder.function.parameters.len()
+            && offset <= self.environment.fixed_bytes(base.index()) - i64::from(ty.bytes())
+        {
+            return self.builder.load_at_start(ty, base, offset);
         }
         self.builder.emit(op, ty)
     }
@@ -190,7 +201,6 @@ impl Rewriter<'_> {
     fn known_content(&self, address: Value, ty: Type) -> Option<u64> {
         let (base, offset) = self.builder.place_of(address);
         let function = &self.builder.function;
-        let word;
         let bytes = match function.op(base) {
             Op::Address(symbol) => match self.environment.names().resolve(&function.symbols[symbol])? {
                 Definition::Constant(bytes) => bytes,
@@ -198,8 +208,7 @@ impl Rewriter<'_> {
             },
             // Parameters are the first values.
             Op::Bound if base.index() < function.parameters.len() => {
-                word = self.environment.pointee(base.index())?.to_le_bytes();
-                &word
+                return self.environment.pointee(base.index(), offset, ty);
             }
             _ => return None,
         };

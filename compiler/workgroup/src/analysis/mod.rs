@@ -8,7 +8,7 @@ mod tally;
 mod variation;
 
 use cranecl_ir::{Function, Op, Statement, Value};
-use cranecl_opt::{Facts, FactsTable, Linear, live_values, root_of};
+use cranecl_opt::{Facts, FactsTable, Linear, live_values};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -60,7 +60,7 @@ impl<'a> Kernel<'a> {
         Statement::walk(&function.body, &mut |statement| {
             let Some(pointer) = pointer_of_statement(&function, statement) else { return };
             addresses.entry(pointer).or_insert_with(|| {
-                let is_small = objects.is_small(root_of(&function, pointer));
+                let is_small = objects.is_small(pointer);
                 let (sum, root) = Linear::of(&function, &facts, pointer, if is_small { 32 } else { 64 }, &|_| true);
                 Address { root, sum, is_small }
             });

@@ -6,6 +6,7 @@
 use cranecl_ir::{Access, Cast, Definition, Function, Op, Scalar, Slot, Space, Statement, Value};
 use cranecl_opt::root_of;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use super::{Sources, pointer_of};
 use crate::survey::Role;
@@ -15,6 +16,8 @@ pub(crate) struct Objects {
     /// For each value, and then for what is unknown and for what overlaps: another member of its class, or itself.
     parents: Vec<u32>,
     classes: SecondaryMap<Value, Class>,
+    /// Of the pointers that are accessed through.
+    large: FxHashSet<Value>,
     /// Whether another thread's writes may be meant to reach this kernel.
     synchronises: bool,
     /// The one size of all accesses to a slot, if nothing else is done with its address.
@@ -49,11 +52,12 @@ impl Objects {
         let mut objects = Objects {
             parents: (0..function.value_count() as u32 + 2).collect(),
             classes: SecondaryMap::new(),
+            large: FxHashSet::default(),
             synchronises: false,
             elements: SecondaryMap::new(),
         };
         let (unknown, overlapping) = (Value::new(function.value_count()), Value::new(function.value_count() + 1));
-        let (mut accesses, mut escaped) = (Vec::new(), Vec::new());
+        let (mut accesses, mut escaped, mut pixels) = (Vec::new(), Vec::new(), Vec::new());
         let sources = Sources::new(function);
         let is_pointer = |value: &Value| function.ty(*value).scalar == Scalar::Ptr;
         Statement::walk(&function.body, &mut |statement| {
@@ -62,6 +66,10 @@ impl Objects {
                 let choices = match function.op(value) {
                     Op::PtrAdd(a, _) => [a, a],
                     Op::Select(_, a, b) => [a, b],
+                    Op::Load { address, .. } if is_read_only_image(request, function, root_of(function, address)) => {
+                        pixels.push(value);
+                        continue;
+                    }
                     _ => sources.choices(value).unwrap_or([unknown; 2]),
                 };
                 let is_null = |it: Value| it != unknown && matches!(function.op(it), Op::Const(0) | Op::Undef);
@@ -89,6 +97,7 @@ impl Objects {
             }
         });
         let mut roots = roots(request, function);
+        roots.extend(pixels.into_iter().map(|pointer| (pointer, Class { may_be_large: true, ..Class::default() })));
         roots.push((unknown, Class { has_global: true, may_be_large: true, ..Class::default() }));
         for (&parameter, role) in function.parameters.iter().zip(&request.survey.roles) {
             if matches!(role, Role::Buffer { bit, .. } if request.sample[block::OVERLAPPING] & bit != 0) {
@@ -98,7 +107,14 @@ impl Objects {
         for (root, _) in roots.iter().filter(|it| it.0 != unknown && matches!(function.op(it.0), Op::Const(_))) {
             objects.unite(*root, unknown);
         }
-        let is_unknown = |it: &(Value, Value)| objects.find(it.1) == objects.find(unknown) && !is_image(function, it.0);
+        // What a pointer may overlap doesn't make its own object any larger.
+        let large: Vec<Value> =
+            roots.iter().filter(|root| root.1.may_be_large).map(|root| objects.find(root.0)).collect();
+        objects.large.extend(
+            accesses.iter().map(|access| access.1).filter(|&it| large.contains(&objects.find(it))).collect::<Vec<_>>(),
+        );
+        let is_unknown =
+            |it: &(Value, Value)| objects.find(it.1) == objects.find(unknown) && !is_constant_load(function, it.0);
         if accesses.iter().any(is_unknown) {
             let global = roots.iter().filter(|root| root.1.has_global).map(|root| root.0);
             global.chain(escaped).for_each(|pointer| objects.unite(pointer, unknown));
@@ -120,7 +136,6 @@ impl Objects {
             class.has_global |= own.has_global;
             class.has_local |= own.has_local;
             class.has_private |= own.has_private;
-            class.may_be_large |= own.may_be_large;
         }
         let mut numbers = (Objects::SAVED_VALUES + 1..cranecl_opt::Objects::NUMBERS.end).cycle();
         for &(instruction, pointer) in accesses {
@@ -173,7 +188,7 @@ impl Objects {
     }
 
     pub fn is_small(&self, pointer: Value) -> bool {
-        !self.class(pointer).may_be_large
+        !self.large.contains(&pointer)
     }
 
     /// Whether no other thread can see the memory.
@@ -229,8 +244,13 @@ fn is_plain(op: Op) -> bool {
     matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if !access.volatile)
 }
 
-/// An image's pixels are read through a pointer from its descriptor, and nothing writes to a read-only one.
-fn is_image(function: &Function, instruction: Value) -> bool {
+fn is_read_only_image(request: &Request, function: &Function, pointer: Value) -> bool {
+    let index = function.parameters.iter().position(|&parameter| parameter == pointer);
+    index.is_some_and(|index| request.survey.roles[index] == Role::Image { is_read_only: true })
+}
+
+/// Nothing writes to constant memory, so it doesn't matter what else points there.
+fn is_constant_load(function: &Function, instruction: Value) -> bool {
     instruction.index() < function.value_count()
         && matches!(function.op(instruction), Op::Load { access, .. } if access.space == Space::Constant)
 }
@@ -245,7 +265,7 @@ fn roots(request: &Request, function: &Function) -> Vec<(Value, Class)> {
         match role {
             Role::Buffer { bit, .. } => roots.push((parameter, global(request.sample[block::LARGE] & bit != 0))),
             Role::Local => roots.push((parameter, Class { has_local: true, ..none })),
-            Role::Number | Role::Sampler | Role::Aggregate | Role::Image { .. } => {}
+            Role::Number | Role::Sampler | Role::Aggregate { .. } | Role::Image { .. } => {}
         }
     }
     for value in (0..function.value_count()).map(Value::new).filter(|&it| function.ty(it).scalar == Scalar::Ptr) {

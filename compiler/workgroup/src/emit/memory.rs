@@ -35,15 +35,14 @@ impl Emitter<'_> {
                 own.iter_mut().for_each(|field| field.mask = mask);
             }
         }
-        for field in &mut fields {
-            field.value = self.is_plain(field.place, field.ty).then(|| self.plain_load(*field, access));
-        }
-        self.load_fields(&mut fields, access, self.kernel.address(pointer).root);
-        for (&member, fields) in members.iter().zip(fields.chunks(parts.len())) {
-            let shapes: Vec<Shape> =
-                fields.iter().filter_map(|field| field.value).map(|it| self.shape_of(it)).collect();
-            self.define(member, &shapes);
-        }
+        let table = self.with_best_places(pointer, fields, |this, mut fields| {
+            for field in &mut fields {
+                field.value = this.is_plain(field.place, field.ty).then(|| this.plain_load(*field, access));
+            }
+            this.load_fields(&mut fields, access, this.kernel.address(pointer).root);
+            fields.iter().filter_map(|field| field.value).map(|value| this.shape_of(value)).collect()
+        });
+        self.define_table(&members, &table);
     }
 
     /// Siblings wait for the last of them, unless they are plain.
@@ -58,7 +57,7 @@ impl Emitter<'_> {
             false if family.last() == Some(&instruction) => family,
             false => return,
         };
-        access.streaming = self.kernel.request.tuning.streams
+        access.streaming = self.plan.streams
             && access == Access { space: Space::Global, volatile: false, ..access }
             && !self.kernel.objects.is_read(pointer);
         let mut fields = Vec::new();
@@ -72,15 +71,23 @@ impl Emitter<'_> {
                     self.store_one(place, shape, mask, Access { streaming: false, ..access });
                     continue;
                 }
-                let value = self.vector(shape);
-                if self.is_plain(place, ty) {
-                    self.store_vector(place.base, place.displacement, value, mask, access);
-                } else {
-                    fields.push(Field { place, mask, ty, value: Some(value) });
-                }
+                fields.push(Field { place, mask, ty, value: Some(self.vector(shape)) });
             }
         }
-        self.store_fields(fields, access);
+        self.with_best_places(pointer, fields, |this, mut fields| {
+            fields.retain(|field| {
+                let plain = field
+                    .value
+                    .filter(|_| this.is_contiguous(field.place, field.ty) && this.is_plain(field.place, field.ty));
+                plain
+                    .map(|value| {
+                        this.store_vector(field.place.base, field.place.displacement, value, field.mask, access)
+                    })
+                    .is_none()
+            });
+            this.store_fields(fields, access);
+            Vec::new()
+        });
     }
 
     /// Whether one access serves. Scratch memory at a known place is accessed by aligned vectors only, so that the
@@ -119,15 +126,16 @@ impl Emitter<'_> {
 
     /// Asks for what a later tile will access in the same way.
     fn prefetch(&mut self, address: Value, access: Access) {
-        let distance = i64::from(self.kernel.request.tuning.prefetch);
+        /// Far enough to hide a miss, and near enough for many streams at once.
+        const DISTANCE: i64 = 512;
         let Shape::Affine(place) = self.lift(address) else { return };
         let is_buffer = matches!(access.space, Space::Global | Space::Constant) && !access.streaming;
-        if distance > 0
+        if self.plan.prefetches
             && is_buffer
             && self.out.depth(address) > 0
             && self.prefetched.insert((place.base, place.offset.wrapping_add(32) >> 6))
         {
-            let ahead = self.out.offset(address, distance);
+            let ahead = self.out.offset(address, DISTANCE);
             self.out.emit(Op::Prefetch(ahead), Type::VOID);
         }
     }

@@ -10,6 +10,7 @@ mod branch;
 mod cycle;
 mod fields;
 mod group;
+mod guess;
 mod memory;
 mod network;
 mod place;
@@ -153,7 +154,7 @@ impl Emitter<'_> {
             }
             let word = block::PARAMETERS + index;
             let value = match role {
-                Role::Local | Role::Aggregate => {
+                Role::Local | Role::Aggregate { .. } => {
                     let distance = self.word(word, Type::I64);
                     self.out.ptr_add(if *role == Role::Local { self.scratch } else { self.block }, distance)
                 }
@@ -246,6 +247,12 @@ impl Emitter<'_> {
     fn shape(&mut self, value: Value, part: usize) -> Shape {
         let entry = self.entry(value);
         self.shapes[entry.start as usize + if entry.is_common { 0 } else { part }]
+    }
+
+    /// What a value is in the first active part, if it has been emitted.
+    fn known_shape(&self, value: Value) -> Option<Shape> {
+        let entry = self.entries[value]?;
+        Some(self.shapes[entry.start as usize + if entry.is_common { 0 } else { self.active.parts[0] }])
     }
 
     #[inline]

@@ -70,7 +70,7 @@ impl Emitter<'_> {
         } else {
             let (least, greatest) = span(&sum.pattern);
             let reach = sum.vector_reach.saturating_add(least.unsigned_abs().max(greatest.unsigned_abs()));
-            let ty = if is_modular || reach < 1 << 31 { Type::I32 } else { Type::I64 };
+            let ty = if is_modular || reach < 3 << 29 { Type::I32 } else { Type::I64 };
             wrapping.extend(sum.vectors);
             let (index, scale) = self.total(&mut wrapping, sum.pattern, ty, sum.exact_bits);
             Spread::Indexed { index, scale }

@@ -5,6 +5,7 @@ use cranecl_opt::step_of;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Axes, Interior, Kernel, Outcome, pointer_of};
+use crate::block;
 
 /// For a loop whose length is not known.
 const USUAL_TRIPS: f32 = 16.0;
@@ -77,27 +78,25 @@ pub(super) fn visit_weighted<'a>(
     }
 }
 
-/// The bytes of global memory that one work-item accesses and its neighbours don't.
-#[derive(Default)]
-pub(super) struct Traffic {
-    pub read: f32,
-    pub written: f32,
-}
-
-pub(super) fn traffic(kernel: &Kernel) -> Traffic {
-    let (function, mut traffic) = (&kernel.function, Traffic::default());
+/// How many bytes of global memory the launch may touch, and how many of them it writes without reading.
+pub(super) fn footprint(kernel: &Kernel) -> (f32, f32) {
+    let (function, sample) = (&kernel.function, kernel.request.sample);
+    let (mut touched, mut written) = (0.0, 0.0);
     visit_weighted(kernel, &function.body, 1.0, &mut |statement, weight| {
         let &Statement::Instruction(value) = statement else { return };
-        let (address, data, total) = match function.op(value) {
-            Op::Load { address, .. } => (address, value, &mut traffic.read),
-            Op::Store { address, value, .. } => (address, value, &mut traffic.written),
+        let (address, data) = match function.op(value) {
+            Op::Load { address, .. } => (address, value),
+            Op::Store { address, value, .. } => (address, value),
             _ => return,
         };
         if !kernel.objects.is_in_scratch(address) && !kernel.variation.is_uniform(address) {
-            *total += weight * function.ty(data).bytes() as f32;
+            let bytes = weight * function.ty(data).bytes() as f32;
+            touched += bytes;
+            written += if kernel.objects.is_read(address) { 0.0 } else { bytes };
         }
     });
-    traffic
+    let items = sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    [touched, written].map(|bytes| (items * bytes).min(sample[block::BUFFER_BYTES] as f32)).into()
 }
 
 impl Costs<'_> {
@@ -114,8 +113,11 @@ impl Costs<'_> {
         self.visit_costs(statements, lanes, axis, |statement, cost| {
             let mut varies = false;
             self.kernel.visit_uses(statement, |it| varies |= self.kernel.variation.along(it, Axes::only(across)));
+            // Indices and bounds checks cost little once tiles are affine and interior.
+            let is_data =
+                |it: &Value| !self.kernel.function.op(*it).is_pure() || self.kernel.function.ty(*it).is_float();
             all += cost;
-            shared += if varies { 0.0 } else { cost };
+            shared += if varies || !statement.results().iter().any(is_data) { 0.0 } else { cost };
         });
         shared / all
     }

@@ -7,7 +7,7 @@ use cranecl_ir::{Isa, Statement};
 
 use crate::analysis::{Axes, Interior, Kernel};
 use crate::stages::{Segment, Stages};
-use crate::{LaneChoice, Tuning, block};
+use crate::{LaneChoice, Tuning};
 
 pub(crate) use cost::size;
 use cost::{Costs, trips};
@@ -23,6 +23,8 @@ pub(crate) struct Plan {
     pub parts: Vec<[u8; 3]>,
     /// Whether the loops over a group's tiles are written out, so that every local id is a constant.
     pub unrolls_tiles: bool,
+    pub streams: bool,
+    pub prefetches: bool,
     pub interior: Interior,
     pub item_cycles: f32,
     pub is_bounded: bool,
@@ -30,6 +32,9 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// About the least that a last-level cache holds, in bytes.
+    const SHARED_CACHE: f32 = 16e6;
+
     pub fn lane_count(&self) -> u8 {
         self.lanes.iter().product()
     }
@@ -59,11 +64,16 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         choice => layout.choice() == choice,
     };
     let layout = *layouts.iter().find(allows).unwrap_or(&layouts[0]);
+    let ((touched, written), is_vector) = (cost::footprint(kernel), layout.lanes != [1; 3]);
     let mut plan = Plan {
         lanes: layout.lanes,
         order: layout.order,
         parts: Vec::new(),
         unrolls_tiles: false,
+        streams: tuning
+            .streams
+            .unwrap_or(is_vector && touched > 2.0 * Plan::SHARED_CACHE && written > Plan::SHARED_CACHE),
+        prefetches: tuning.prefetches.unwrap_or(is_vector && touched > Plan::SHARED_CACHE / 2.0),
         interior: Interior::default(),
         item_cycles: layout.item_cycles,
         is_bounded: is_bounded(kernel),
@@ -71,8 +81,14 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     };
     plan.parts = stages.segments.iter().map(|segment| parts(&costs, &plan, segment)).collect();
     let written_out = plan.vectors(kernel).into_iter().fold(size(kernel, &kernel.function.body), u64::saturating_mul);
-    plan.unrolls_tiles = request.survey.has_barrier && written_out <= tuning.group_budget.into();
+    // Narrower vectors make the same group longer, and gain no less.
+    let budget = u64::from(tuning.group_budget) * u64::from(64 / request.target.vector_bytes()).min(2);
+    plan.unrolls_tiles = request.survey.has_barrier && written_out <= budget;
     plan.alternatives = alternatives(kernel, &plan, &layouts, layout);
+    if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
+        let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
+        plan.alternatives.insert(2, Tuning { group_budget, ..plan.alternatives[0] });
+    }
     Plan { interior, ..plan }
 }
 
@@ -198,16 +214,18 @@ fn is_bounded(kernel: &Kernel) -> bool {
 /// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
 /// with its choices spelt out.
 fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
-    /// Less data than this stays in the caches.
-    const CACHED_BYTES: f32 = 4e6;
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
-    let own = Tuning { lanes: chosen.choice(), ..kernel.request.tuning };
+    let own = Tuning {
+        lanes: chosen.choice(),
+        streams: Some(plan.streams),
+        prefetches: Some(plan.prefetches),
+        ..kernel.request.tuning
+    };
     let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
-    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
-    let traffic = cost::traffic(kernel);
-    if items * (traffic.read + traffic.written) > CACHED_BYTES && plan.lane_count() > 1 {
-        found.extend((items * traffic.written > CACHED_BYTES).then_some(Tuning { streams: !own.streams, ..own }));
-        found.push(Tuning { prefetch: if own.prefetch == 0 { Tuning::USUAL_PREFETCH } else { 0 }, ..own });
+    let (touched, written) = cost::footprint(kernel);
+    if touched > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1 {
+        found.extend((written > Plan::SHARED_CACHE / 4.0).then_some(Tuning { streams: Some(!plan.streams), ..own }));
+        found.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
     }
     let is_rival = |it: &&Layout| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles;
     let mut rivals =
