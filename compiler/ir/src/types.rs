@@ -37,6 +37,7 @@ impl Type {
     pub const F64: Type = Type::of(Scalar::F64);
     pub const PTR: Type = Type::of(Scalar::Ptr);
 
+    #[inline]
     pub const fn of(scalar: Scalar) -> Type {
         Type { scalar, lanes: 1 }
     }
@@ -46,20 +47,24 @@ impl Type {
         [Type::I8, Type::I16, Type::I32, Type::I64].into_iter().find(|ty| ty.bytes() == bytes)
     }
 
+    #[inline]
     pub const fn with_lanes(self, lanes: u8) -> Type {
         Type { lanes, ..self }
     }
 
+    #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Type {
         Type { scalar, ..self }
     }
 
     /// The type of one lane.
+    #[inline]
     pub const fn lane(self) -> Type {
         self.with_lanes(1)
     }
 
     /// The integer type with the same lanes and bits.
+    #[inline]
     pub const fn as_int(self) -> Type {
         match self.scalar {
             Scalar::F32 => self.with_scalar(Scalar::I32),
@@ -68,22 +73,27 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
+    #[inline]
     pub const fn is_bool(self) -> bool {
         matches!(self.scalar, Scalar::Bool)
     }
 
+    #[inline]
     pub const fn is_int(self) -> bool {
         matches!(self.scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self.scalar, Scalar::F32 | Scalar::F64)
     }
 
+    #[inline]
     pub const fn lane_bits(self) -> u32 {
         match self.scalar {
             Scalar::Void => 0,
@@ -95,16 +105,19 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn lane_bytes(self) -> u32 {
         self.lane_bits() / 8
     }
 
     /// The size in memory, all lanes together.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.lane_bytes() * self.lanes as u32
     }
 
     /// A lane with every bit set.
+    #[inline]
     pub const fn ones(self) -> u64 {
         match self.lane_bits() {
             64 => u64::MAX,
@@ -113,6 +126,7 @@ impl Type {
     }
 
     /// Reads a lane's bits as a two's complement number.
+    #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.lane_bits();
         ((bits << unused) as i64) >> unused

@@ -182,6 +182,13 @@ impl Lowering<'_> {
         match *tail {
             Tail::Jump(edge) => self.jump(edge),
             Tail::Branch(condition, then, otherwise) => {
+                // A loop's way back then needs no block of its own.
+                for &value in then.passed {
+                    let value = self.translate(value);
+                    if matches!(self.forms[value], Form::Displaced) {
+                        self.register(value);
+                    }
+                }
                 let condition = self.translate(condition);
                 self.branch(condition, then, otherwise, SHORT_CIRCUIT_DEPTH);
             }

@@ -164,5 +164,10 @@ impl Lowering<'_> {
 
 /// The lanes as they lie in memory.
 pub(super) fn bytes_of(ty: Type, lanes: &[u64]) -> Vec<u8> {
-    lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(ty.lane_bytes() as usize)).collect()
+    let mut bytes = Vec::with_capacity(lanes.len() * 8);
+    for (at, lane) in lanes.iter().enumerate() {
+        bytes.extend(lane.to_le_bytes());
+        bytes.truncate((at + 1) * ty.lane_bytes() as usize);
+    }
+    bytes
 }

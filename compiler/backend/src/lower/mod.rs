@@ -97,6 +97,8 @@ enum Form {
     #[default]
     Floating,
     Register(clif::Value),
+    /// An address plus a constant. Most need no register, since accesses add constants themselves.
+    Displaced,
     Halves(Value, Value),
     /// A mask, as an integer vector with all or no bits set in each lane.
     Lanes(Value),
@@ -122,6 +124,9 @@ impl Lowering<'_> {
     /// Replaces an operation that fits in registers, if the level has no instruction for it.
     fn expand(&mut self, op: Op, ty: Type) -> Option<Value> {
         match op {
+            Op::PtrAdd(a, b) if !ty.is_vector() && self.values.as_constant(b).is_some() => {
+                Some(self.define(Op::Binary(Binary::Add, a, b), ty, Form::Displaced))
+            }
             Op::PtrAdd(a, b) => Some(self.binary(Binary::Add, a, b)),
             Op::Unary(Unary::RecipEstimate | Unary::RsqrtEstimate, a) if !self.is_wide() => {
                 let divisor = if op == Op::Unary(Unary::RsqrtEstimate, a) { self.unary(Unary::Sqrt, a) } else { a };

@@ -105,6 +105,10 @@ impl Lowering<'_> {
             Form::Register(register) => register,
             Form::Floating => self.materialise(value),
             Form::Lanes(lanes) => self.register(lanes),
+            Form::Displaced => {
+                let sum = self.reuse(value, Reform::Whole, |this| this.native(this.op(value), Type::I64));
+                self.register(sum)
+            }
             Form::Halves(low, high) => {
                 let whole = self.reuse(value, Reform::Whole, |this| this.concatenate(low, high));
                 self.register(whole)

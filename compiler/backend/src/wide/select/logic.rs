@@ -77,6 +77,7 @@ impl<'a> Selector<'a> {
 
     /// One instruction for several operations on up to three values.
     fn ternary_logic(&mut self, root: Node<'a>, ty: Type) -> Option<Instruction> {
+        root.operands.iter().find(|&&operand| self.bitwise_definition(operand).is_some())?;
         let mut leaves = self.with_operands(Leaves::new(), root);
         let (mut absorbed, mut trial) = (0, leaves.clone());
         for count in 1..=MOST_ABSORBED {

@@ -11,7 +11,8 @@ mod shuffle;
 mod vector;
 
 use cranecl_ir::{Isa, Target};
-use cranelift_codegen::ir::{self as clif, DataFlowGraph, Inst, InstructionData, Opcode, Type, Value, ValueDef};
+use cranelift_codegen::ir::{self as clif, DataFlowGraph, Inst, InstructionData, Opcode, Type, Value};
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -28,8 +29,8 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
         dfg: &function.dfg,
         has_evex: target.isa == Isa::Avx512,
         numbers: SecondaryMap::new(),
-        sites: vec![Site::default(); function.dfg.num_insts()],
-        use_counts: vec![0; function.dfg.num_values()],
+        instructions: Vec::with_capacity(function.dfg.num_insts()),
+        values: vec![ValueData { definition: u32::MAX, uses: 0, alias: None.into() }; function.dfg.num_values()],
         here: Site::default(),
         registers: vec![Virtual::NONE; function.dfg.num_values()],
         constants: FxHashMap::default(),
@@ -38,7 +39,7 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
     selector.program.instructions.reserve(function.dfg.num_insts());
     selector.place_slots();
     selector.survey();
-    backwards(&function.layout).for_each(|block| selector.block(block));
+    backwards(&function.layout).fold(0, |next, block| selector.block(block, next));
     let mut program = selector.program;
     program.instructions.reverse();
     program.blocks.reverse();
@@ -58,14 +59,32 @@ struct Selector<'a> {
     dfg: &'a DataFlowGraph,
     has_evex: bool,
     numbers: SecondaryMap<clif::Block, usize>,
-    sites: Vec<Site>,
-    use_counts: Vec<u32>,
+    /// Those that an effect depends on, from the last to the first.
+    instructions: Vec<Surveyed<'a>>,
+    values: Vec<ValueData>,
     /// The site of the instruction that is being selected.
     here: Site,
     /// Of the values that have been asked for.
     registers: Vec<Virtual>,
     constants: FxHashMap<(Constant, Shape), Virtual>,
     program: Program,
+}
+
+#[derive(Clone, Copy)]
+struct Surveyed<'a> {
+    node: Node<'a>,
+    site: Site,
+    instruction: Inst,
+    result: PackedOption<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct ValueData {
+    /// A place in the list of instructions, or beyond its end for a parameter.
+    definition: u32,
+    uses: u32,
+    /// The operand whose register holds it too.
+    alias: PackedOption<Value>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -109,14 +128,28 @@ impl<'a> Selector<'a> {
             }
             let cycle = open_loops.last().map_or(0, |&header| header as u32);
             for instruction in layout.block_insts(block).rev() {
-                let has_effect = self.has_effect(self.node(instruction));
-                effects -= u32::from(has_effect);
-                self.sites[instruction.index()] = Site { block: number as u32, cycle, effects, has_effect };
-                if has_effect || self.result_of(instruction).is_some_and(|result| self.use_counts[result.index()] > 0) {
-                    self.dfg.inst_values(instruction).for_each(|operand| self.use_counts[operand.index()] += 1);
+                let (node, result) = (self.node(instruction), self.dfg.inst_results(instruction).first().copied());
+                let has_effect = self.has_effect(node);
+                if !has_effect && result.is_none_or(|result| self.values[result.index()].uses == 0) {
+                    continue;
                 }
+                effects -= u32::from(has_effect);
+                if node.kind == Kind::Plain(Opcode::Jump) {
+                    self.dfg.inst_values(instruction).for_each(|argument| self.values[argument.index()].uses += 1);
+                }
+                node.operands.iter().for_each(|operand| self.values[operand.index()].uses += 1);
+                result
+                    .iter()
+                    .for_each(|result| self.values[result.index()].definition = self.instructions.len() as u32);
+                let site = Site { block: number as u32, cycle, effects, has_effect };
+                self.instructions.push(Surveyed { node, site, instruction, result: result.into() });
             }
             open_loops.pop_if(|header| *header == number);
+        }
+        for at in 0..self.instructions.len() {
+            if let Some(result) = self.instructions[at].result.expand() {
+                self.values[result.index()].alias = self.alias_of(result, self.instructions[at].node).into();
+            }
         }
     }
 
@@ -130,19 +163,22 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn block(&mut self, block: clif::Block) {
+    /// `next` is the place of the block's last instruction. Returns the place after its first.
+    fn block(&mut self, block: clif::Block, mut next: usize) -> usize {
         let layout = &self.lowered.function.layout;
         let start = self.program.instructions.len();
         let mut exit = Exit::Return;
-        for instruction in layout.block_insts(block).rev() {
-            self.here = self.sites[instruction.index()];
-            let result = self.result_of(instruction);
+        while let Some(&Surveyed { node, site, instruction, result }) = self.instructions.get(next)
+            && site.block as usize == self.numbers[block]
+        {
+            (self.here, next) = (site, next + 1);
+            let result = result.expand();
             let register = result.map_or(Virtual::NONE, |result| self.registers[result.index()]);
             let is_wanted = register != Virtual::NONE && self.program.registers[register].constant.is_none();
             if !is_wanted && !self.here.has_effect {
                 continue;
             }
-            let (node, first) = (self.node(instruction), self.program.instructions.len());
+            let first = self.program.instructions.len();
             match result {
                 _ if node.data.opcode().is_terminator() => exit = self.exit(node),
                 Some(result) if is_wanted || !self.update_in_place(node) => {
@@ -167,6 +203,7 @@ impl<'a> Selector<'a> {
         let parameters = self.dfg.block_params(block).iter().map(|&parameter| self.register(parameter)).collect();
         let instructions = start..self.program.instructions.len();
         self.program.blocks.push(Block { parameters, instructions, exit, is_cold: layout.is_cold(block) });
+        next
     }
 
     fn exit(&mut self, node: Node) -> Exit {
@@ -232,14 +269,13 @@ impl<'a> Selector<'a> {
 
     /// The value whose register also holds this one.
     fn origin(&self, mut value: Value) -> Value {
-        while let Some(source) = self.aliased(value) {
+        while let Some(source) = self.values[value.index()].alias.expand() {
             value = source;
         }
         value
     }
 
-    fn aliased(&self, value: Value) -> Option<Value> {
-        let node = self.definition(value)?;
+    fn alias_of(&self, value: Value, node: Node) -> Option<Value> {
         let source = *node.operands.first()?;
         let is_alias = match node.kind {
             Kind::Plain(Opcode::Extractlane) if lane_number(node) > 0 => false,
@@ -268,7 +304,8 @@ impl<'a> Selector<'a> {
 
     /// The pattern's length is a power of two.
     fn constant(&mut self, shape: Shape, pattern: &[u8]) -> Virtual {
-        let bytes: [u8; 64] = std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
+        let mut bytes = [0; 64];
+        bytes.chunks_mut(pattern.len()).for_each(|chunk| chunk.copy_from_slice(pattern));
         let period = [4, 8, 16, 32].into_iter().find(|&period| bytes[period..] == bytes[..64 - period]).unwrap_or(64);
         let constant = Constant { bytes, period: period as u8 };
         *self.constants.entry((constant, shape)).or_insert_with(|| {
@@ -319,28 +356,22 @@ impl<'a> Selector<'a> {
         Node { kind, data, operands: data.arguments(&self.dfg.value_lists) }
     }
 
-    fn result_of(&self, instruction: Inst) -> Option<Value> {
-        self.dfg.inst_results(instruction).first().copied()
-    }
-
-    fn defining(&self, value: Value) -> Option<Inst> {
-        if let ValueDef::Result(instruction, _) = self.dfg.value_def(value) { Some(instruction) } else { None }
+    fn defining(&self, value: Value) -> Option<&Surveyed<'a>> {
+        self.instructions.get(self.values[value.index()].definition as usize)
     }
 
     fn definition(&self, value: Value) -> Option<Node<'a>> {
-        self.defining(value).map(|instruction| self.node(instruction))
+        self.defining(value).map(|surveyed| surveyed.node)
     }
 
     /// The definition, if repeating it here would not move work into a loop.
     fn nearby(&self, value: Value) -> Option<Node<'a>> {
-        let instruction = self.defining(value)?;
-        (self.sites[instruction.index()].cycle == self.here.cycle).then(|| self.node(instruction))
+        self.defining(value).filter(|surveyed| surveyed.site.cycle == self.here.cycle).map(|surveyed| surveyed.node)
     }
 
     /// The definition, if it could as well be here and nothing else uses it.
     fn absorbable(&self, value: Value) -> Option<Node<'a>> {
-        let instruction = self.defining(value).filter(|_| self.use_counts[value.index()] == 1)?;
-        let (site, node) = (self.sites[instruction.index()], self.node(instruction));
+        let &Surveyed { site, node, .. } = self.defining(value).filter(|_| self.values[value.index()].uses == 1)?;
         let reads = matches!(
             node.kind,
             Kind::Plain(Opcode::Load) | Kind::Special(Intrinsic::MaskedLoad | Intrinsic::Gather(_))
@@ -351,7 +382,7 @@ impl<'a> Selector<'a> {
 
     /// Like [`Self::absorbable`], for the value's [origin](Self::origin).
     fn absorbable_origin(&self, mut value: Value) -> Option<(Value, Node<'a>)> {
-        while let Some(source) = self.aliased(value) {
+        while let Some(source) = self.values[value.index()].alias.expand() {
             self.absorbable(value)?;
             value = source;
         }
