@@ -40,15 +40,18 @@ $T distance($T$N a, $T$N b) { return length(a - b); }
 
 @ T=REALS N=,2,3,4
 $T$N normalize($T$N p) {
-    $T square = dot(p, p);
+    $T square = dot(p, p), unit = 1;
     if (!__is_safe_square(square)) {
-        p *= __safe_scales(square).x;
-        bool is_infinite = dot(p, p) == INFINITY;
+        $T scale = __safe_scales(square).x;
+        bool is_infinite = dot(p * scale, p * scale) == INFINITY;
         EACH(p.s# = ir_select(is_infinite, copysign(($T)(ir_fabs(p.s#) == INFINITY), p.s#), p.s#));
-        square = dot(p, p);
+        // Scaling down waits until the end, so that small components keep their bits.
+        unit = ir_select(is_infinite, ($T)1, ir_min(scale, 1));
+        p *= ir_max(scale, 1);
+        square = dot(p * unit, p * unit);
         square = ir_select(square == 0, ($T)1, square);
     }
-    return p * __rsqrt_of_normal(square);
+    return p * __rsqrt_of_normal(square) * unit;
 }
 
 @ N=2,3,4

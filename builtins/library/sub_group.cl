@@ -55,18 +55,19 @@ int sub_group_inverse_ballot(uint4 ballot) { return ballot.x >> get_sub_group_lo
 int sub_group_ballot_bit_extract(uint4 ballot, uint index) { return ballot[index / 32 % 4] >> index & 1; }
 
 @
-uint __whole_sub_group(void) { return ~0u >> (32 - get_sub_group_size()); }
+uint __first_lanes(uint count) { return ~0u >> (32 - count); }
 
-@ F=bit_count:__whole_sub_group(),inclusive_scan:get_sub_group_le_mask().x,exclusive_scan:get_sub_group_lt_mask().x
+@ F=bit_count:__first_lanes(get_max_sub_group_size()),\
+    inclusive_scan:get_sub_group_le_mask().x,exclusive_scan:get_sub_group_lt_mask().x
 uint sub_group_ballot_$F(uint4 ballot) { return ir_popcount(ballot.x & $F.2); }
 
 @ F=lsb:ir_ctz,msb:31-ir_clz
-uint sub_group_ballot_find_$F(uint4 ballot) { return $F.2(ballot.x & __whole_sub_group()); }
+uint sub_group_ballot_find_$F(uint4 ballot) { return $F.2(ballot.x & __first_lanes(get_max_sub_group_size())); }
 
 @ F=eq:me,ge:-me,gt:-2*me,le:2*me-1,lt:me-1
 uint4 get_sub_group_$F_mask(void) {
     uint me = 1u << get_sub_group_local_id();
-    return (uint4)(($F.2) & __whole_sub_group(), 0, 0, 0);
+    return (uint4)(($F.2) & __first_lanes(get_sub_group_size()), 0, 0, 0);
 }
 
 // Broadcasts and shuffles
@@ -164,7 +165,7 @@ $T sub_group_non_uniform_reduce_$F($T x) { return __exchange_lanes(__scan_active
 
 @ F=ARITHMETIC,BITWISE T=NUMBERS
 $T sub_group_clustered_reduce_$F($T x, uint size) {
-    uint cluster = ~0u >> (32 - ir_min(size, 32)) << (get_sub_group_local_id() & -size);
+    uint cluster = __first_lanes(ir_min(size, 32)) << (get_sub_group_local_id() & -size);
     return __exchange_lanes(__scan_active_$F(x, cluster), (uint)__last_active(cluster));
 }
 

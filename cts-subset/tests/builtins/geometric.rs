@@ -9,7 +9,7 @@ fn lengths_and_directions_at_every_scale() {
     at_each_isa(|| {
         let session = Session::new();
         for ty in FLOATS {
-            let columns = inputs(&[ty; 3], 500);
+            let columns = inputs(&[ty; 3], 5000);
             let apply = |expression: &str| {
                 let expression = expression.replace('P', &format!("({}3)(x, y, z)", ty.name));
                 Map::new(&session, &expression, ty, &[ty; 3], 1, "").apply(&columns)

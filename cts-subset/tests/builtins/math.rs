@@ -46,8 +46,8 @@ const FUNCTIONS: &[Function] = &[
     ("log2(x)", Unary(f_log2), 2.0, 3.0),
     ("log10(x)", Unary(f_log10), 2.0, 3.0),
     ("log1p(x)", Unary(f_log1p), 2.0, 2.0),
-    ("pow(x, y)", Binary(f_pow), 4.0, 16.0),
-    ("pown(x, y)", WithInt(f_pow), 4.0, 16.0),
+    ("pow(x, y)", Binary(pow), 4.0, 16.0),
+    ("pown(x, y)", WithInt(pow), 4.0, 16.0),
     ("powr(x, y)", Binary(powr), 4.0, 16.0),
     ("rootn(x, y)", WithInt(rootn), 4.0, 16.0),
     ("rsqrt(x)", Unary(f_rsqrt), 1.0, 2.0),
@@ -92,6 +92,11 @@ fn sinpi(x: f64) -> f64 {
 
 fn cospi(x: f64) -> f64 {
     f_cospi(x) + 0.0
+}
+
+/// Signalling NaNs are like any other.
+fn pow(x: f64, y: f64) -> f64 {
+    if y == 0.0 || x == 1.0 { 1.0 } else { f_pow(x, y) }
 }
 
 fn powr(x: f64, y: f64) -> f64 {
