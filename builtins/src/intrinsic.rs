@@ -6,10 +6,10 @@ use cranecl_ir::{Atomic, Binary, Fusion, Op, Query, Space, Unary};
 /// otherwise, the later ones convert to the type of the first, which is also the result's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
-    /// `abs`, `clz`, `ctz`, `popcount`, `fabs`, `sqrt`, `floor`, `ceil`, `trunc`, `rint`, `recip_estimate` and
-    /// `rsqrt_estimate`.
+    /// `abs`, `clz`, `ctz`, `popcount`, `fabs`, `sqrt`, `floor`, `ceil`, `trunc`, `rint`, `recip_estimate`,
+    /// `rsqrt_estimate`, `exponent` and `significand`.
     Unary(Unary),
-    /// `min`, `max`, `mul_high` and `rotate`: the operation for a signed, an unsigned and a floating-point operand.
+    /// `min`, `max`, `mul_high`, `rotate` and `scale`: the operation for a signed, an unsigned and a float operand.
     Binary { signed: Binary, unsigned: Binary, float: Option<Binary> },
     /// `mad` and `fma`.
     MulAdd(Fusion),
@@ -17,8 +17,8 @@ pub enum Intrinsic {
     Select,
     /// `global_id(dimension)` and its kin take a literal 0, 1 or 2 and give a `size_t`: see [`Intrinsic::query`].
     DimensionQuery(Query),
-    /// `uint dimensions()`, `uint sub_group_size()`, `bool has_fma()`, and `void *local_start()`, `local_end()`,
-    /// `private_start()` and `private_end()`.
+    /// `uint dimensions()`, `uint sub_group_size()`, `bool has_fma()`, `bool has_float_parts()`, and
+    /// `void *local_start()`, `local_end()`, `private_start()` and `private_end()`.
     Query(Query),
     /// `T atomic_add(volatile T *place, T value)` and its kin, for an integer `T` in any address space.
     Atomic { signed: Atomic, unsigned: Atomic },
@@ -52,6 +52,9 @@ impl Intrinsic {
             "rint" => Intrinsic::Unary(Unary::Rint),
             "recip_estimate" => Intrinsic::Unary(Unary::RecipEstimate),
             "rsqrt_estimate" => Intrinsic::Unary(Unary::RsqrtEstimate),
+            "exponent" => Intrinsic::Unary(Unary::Exponent),
+            "significand" => Intrinsic::Unary(Unary::Significand),
+            "scale" => binary(Binary::Scale, Binary::Scale, Some(Binary::Scale)),
             "min" => binary(Binary::SMin, Binary::UMin, Some(Binary::FMin)),
             "max" => binary(Binary::SMax, Binary::UMax, Some(Binary::FMax)),
             "mul_high" => binary(Binary::SMulHigh, Binary::UMulHigh, None),
@@ -70,6 +73,7 @@ impl Intrinsic {
             "dimensions" => Intrinsic::Query(Query::Dimensions),
             "sub_group_size" => Intrinsic::Query(Query::SubGroupSize),
             "has_fma" => Intrinsic::Query(Query::HasFma),
+            "has_float_parts" => Intrinsic::Query(Query::HasFloatParts),
             "local_start" => Intrinsic::Query(Query::SpaceStart(Space::Local)),
             "local_end" => Intrinsic::Query(Query::SpaceEnd(Space::Local)),
             "private_start" => Intrinsic::Query(Query::SpaceStart(Space::Private)),

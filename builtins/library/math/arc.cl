@@ -30,10 +30,17 @@ $T acos$U($T x) {
 @ T=REALS U=ANGLE_UNITS
 $T __small_atan$U($T t) { return __angle$U(t, t * t * __atan_series(t * t)); }
 
+// A right angle less `angle`, with what rounding takes from the constant.
+@ T=float:-0x1.777a5cp-25f,double:0x1.1a62633145c07p-54
+$T __complement($T angle) { return ($T)M_PI_2 - (angle - $T.2); }
+
+@ T=REALS
+$T __complementpi($T angle) { return 0.5f - angle; }
+
 @ lanewise T=REALS U=ANGLE_UNITS
 $T atan$U($T x) {
     $T a = ir_fabs(x), angle = __small_atan$U(ir_min(1 / a, a));
-    return __flip(ir_select(a > 1, ($T)$U.2 - angle, angle), as_$T.uint(x));
+    return __flip(ir_select(a > 1, __complement$U(angle), angle), as_$T.uint(x));
 }
 
 @ lanewise T=REALS U=ANGLE_UNITS

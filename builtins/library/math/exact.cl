@@ -86,9 +86,14 @@ $T modf($T x, $A $T *whole) {
 @ T=REALS
 $T __power_of_two_$T(int n) { return as_$T(($T.uint)(uint)(n + $T.bias) << $T.fraction); }
 
-// The last factor is as extreme as it can be, so an earlier one rounds only if the result is 0 anyway.
 @ lanewise scalars=2 T=REALS
 $T ldexp($T x, int n) {
+    return ir_has_float_parts() ? ir_scale(x, n) : __ldexp_by_factors(x, n);
+}
+
+// The last factor is as extreme as it can be, so an earlier one rounds only if the result is 0 anyway.
+@ T=REALS
+$T __ldexp_by_factors($T x, int n) {
     int last = clamp(n, 1 - $T.bias, $T.bias);
     if (n != last) {
         int middle = clamp(n - last, 1 - $T.bias, $T.bias);
@@ -105,11 +110,17 @@ $T.int __normalised_bits($T x) {
 }
 
 @ T=REALS
-int __exponent($T x) { return ((int)(__normalised_bits(x) >> $T.bits - 32) >> $T.fraction + 32 - $T.bits) - $T.bias; }
+int __exponent($T x) {
+    if (ir_has_float_parts()) return ir_exponent(x);
+    return ((int)(__normalised_bits(x) >> $T.bits - 32) >> $T.fraction + 32 - $T.bits) - $T.bias;
+}
 
 // From 1 up to 2.
 @ T=REALS
-$T __significand($T x) { return as_$T(__normalised_bits(x) & (($T.int)1 << $T.fraction) - 1 | as_$T.int(($T)1)); }
+$T __significand($T x) {
+    if (ir_has_float_parts()) return ir_significand(ir_fabs(x));
+    return as_$T(__normalised_bits(x) & (($T.int)1 << $T.fraction) - 1 | as_$T.int(($T)1));
+}
 
 @ lanewise T=REALS A=WRITABLE
 $T frexp($T x, $A int *exponent) {
@@ -122,7 +133,10 @@ $T frexp($T x, $A int *exponent) {
 int ilogb($T x) { return ir_select(x == 0, FP_ILOGB0, ir_select(fabs(x) < INFINITY, __exponent(($T.math)x), INT_MAX)); }
 
 @ lanewise T=REALS
-$T logb($T x) { return ir_select(x == 0, ($T)-INFINITY, ir_select(ir_fabs(x) < INFINITY, ($T)__exponent(x), x * x)); }
+$T logb($T x) {
+    if (ir_has_float_parts()) return ir_exponent(x);
+    return ir_select(x == 0, ($T)-INFINITY, ir_select(ir_fabs(x) < INFINITY, ($T)__exponent(x), x * x));
+}
 
 // The remainder and the quotient of positive numbers, for a quotient that fits the fraction. Rounding can only make the
 // first guess one too large.
@@ -135,9 +149,9 @@ $T2 __divide_short($T a, $T b) {
 // The same for any sizes, by long division. The quotient's last seven bits are right.
 @ T=float:0x1p23f:0x1p-16f,double:0x1p52:0x1p-45
 $T2 __divide_long($T a, $T b) {
-    if (a >= b * $T.2 & b > 0 & a < INFINITY) {
-        do a = __divide_short(a, __significand(b) * as_$T(as_$T.uint(a) & as_$T.uint(($T)INFINITY)) * $T.3).x;
-        while (a >= b * $T.2);
+    if (a >= b * $T.2) {
+        while (a >= b * $T.2 & b > 0 & a < INFINITY)
+            a = __divide_short(a, __significand(b) * as_$T(as_$T.uint(a) & as_$T.uint(($T)INFINITY)) * $T.3).x;
     }
     $T2 result = __divide_short(a, b);
     return ($T2)(ir_select(a < b, a, result.x), result.y);

@@ -3,6 +3,7 @@
 // `x * 2^n`, given `n + .rounder`. Two factors reach twice as far as the exponent's range.
 @ T=REALS
 $T __scale($T x, $T rounded) {
+    if (ir_has_float_parts()) return ir_scale(x, rounded - $T.rounder);
     $T.uint both = as_$T.uint(rounded) + 2 * $T.bias;
     $T.uint first = both << $T.fraction - 1 & as_$T.uint(($T)INFINITY);
     return x * as_$T(first) * as_$T((both << $T.fraction) - first);

@@ -1,9 +1,16 @@
 // Logarithms and inverse hyperbolic functions.
 
 // `f` and `e` such that `x` is `(1 + f) * 2^e` and `1 + f` is within a factor of the root of 2 from 1. Where the
-// logarithm is not finite, `e` is the logarithm.
+// logarithm is infinite, `e` is; where it is a NaN, one of them is.
 @ T=REALS
 $T2 __log_parts($T x) {
+    if (!ir_has_float_parts()) return __log_parts_by_bits(x);
+    $T m = ir_significand(x), e = ir_exponent(x);
+    return ($T2)(ir_select(m > ($T)M_SQRT2, m * 0.5f, m) - 1, ir_select(m > ($T)M_SQRT2, e + 1, e));
+}
+
+@ T=REALS
+$T2 __log_parts_by_bits($T x) {
     $T offset = $T.rounder + $T.bias;
     if (as_$T.uint(x) - as_$T.uint($T.min) >= as_$T.uint(($T)INFINITY) - as_$T.uint($T.min)) {
         $T special = ir_select(x == 0, ($T)INFINITY, ir_select(x > 0, -x, NAN));

@@ -39,7 +39,7 @@ $T rootn($T x, int n) {
     return ir_select(n == 0 | x < 0 & !is_odd, ($T)NAN, ir_select(is_odd, copysign(result, x), result));
 }
 
-// One step of second order takes the estimate to full precision.
+// One step of a series takes the estimate to full precision.
 @
 float __rsqrt_of_normal(float x) {
     float y = ir_rsqrt_estimate(x), error = ir_mad(x * y, -y, 1);
@@ -47,17 +47,20 @@ float __rsqrt_of_normal(float x) {
 }
 
 @
-double __rsqrt_of_normal(double x) { return 1 / ir_sqrt(x); }
-
-@ lanewise
-float rsqrt(float x) {
-    float y = __rsqrt_of_normal(x);
-    if (as_uint(y) >= as_uint(INFINITY)) y = 1 / ir_sqrt(x);
-    return y;
+double __rsqrt_of_normal(double x) {
+    if (!ir_has_float_parts()) return 1 / ir_sqrt(x);
+    double y = ir_rsqrt_estimate(x), error = ir_mad(x * y, -y, 1);
+    return ir_mad(y * error, ir_mad(ir_mad(ir_mad(error, 0.2734375, 0.3125), error, 0.375), error, 0.5), y);
 }
 
-@ lanewise
-double rsqrt(double x) { return 1 / ir_sqrt(x); }
+// The step makes a NaN or an infinity of what it cannot do.
+@ lanewise T=REALS
+$T rsqrt($T x) {
+    $T y = __rsqrt_of_normal(x);
+    bool is_estimate = $T.bits == 32 | ir_has_float_parts();
+    if (is_estimate & as_$T.uint(y) >= as_$T.uint(($T)INFINITY)) y = 1 / ir_sqrt(x);
+    return y;
+}
 
 // Dividing the bits by -3 guesses `y = a^(-1/3)` to 4%. Series in `1 - a * y^3` improve it, and a last step makes the
 // root of a cube exact.

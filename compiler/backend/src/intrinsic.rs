@@ -36,6 +36,9 @@ pub enum Intrinsic {
     Greater,
     RecipEstimate,
     RsqrtEstimate,
+    Exponent,
+    Significand,
+    Scale,
 
     Extend {
         signed: bool,

@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use cranecl_ir::{Definition, Function, Statement};
+use cranecl_ir::{Definition, Function, Op, Space, Statement};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::session::Origin;
@@ -34,10 +34,17 @@ pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
     })
 }
 
-/// The library selects rather than branches, so an `if` that only corrects a result is a rare path.
+/// The library selects rather than branches, so an `if` that only corrects a result is a rare path. One that
+/// guards a read is not.
 fn mark_rare_paths(function: &mut Function) {
+    let mut reads_memory = false;
+    Statement::walk(&function.body, &mut |statement| {
+        reads_memory |= matches!(*statement, Statement::Instruction(value)
+            if matches!(function.op(value), Op::Load { access, .. } if access.space == Space::Global));
+    });
     for statement in &mut function.body {
         if let Statement::If(branch) = statement
+            && !reads_memory
             && !branch.results.is_empty()
             && branch.then.body.is_empty() != branch.otherwise.body.is_empty()
         {

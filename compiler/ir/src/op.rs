@@ -141,9 +141,14 @@ pub enum Unary {
     /// To the nearest integer, ties to even.
     Rint,
     /// `1 / x` of an `F32`, to a relative error of 2^-11. A subnormal operand or result may count as zero.
+    /// With [`Query::HasFloatParts`] it is good to 2^-14, and also takes an `F64`.
     RecipEstimate,
     /// `1 / sqrt(x)`, on the same terms.
     RsqrtEstimate,
+    /// The floor of `log2(|x|)`, as a float. Needs [`Query::HasFloatParts`].
+    Exponent,
+    /// `x / 2^exponent`, but 1 for a zero or infinity, and NaN below zero. Needs [`Query::HasFloatParts`].
+    Significand,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -180,6 +185,8 @@ pub enum Binary {
     FMin,
     /// `a > b ? a : b`.
     FMax,
+    /// `a * 2^b` with one rounding, where `b` is a whole number or NaN. Needs [`Query::HasFloatParts`].
+    Scale,
 }
 
 /// "Greater" is "less" with the operands swapped. With a NaN, only `FNe` and `FUnordered` hold.
@@ -262,6 +269,8 @@ pub enum Query {
     SubGroupSize,
     /// A `Bool`: whether [`Fusion::IfFast`] fuses.
     HasFma,
+    /// A `Bool`: whether the target has [those instructions](crate::Target::has_float_parts).
+    HasFloatParts,
     /// The `Ptr` at which a space's memory starts for this work-group: `Local` or `Private`.
     SpaceStart(Space),
     /// The `Ptr` at which it ends.
@@ -308,7 +317,7 @@ impl Binary {
 
     pub fn is_float(self) -> bool {
         use Binary::*;
-        matches!(self, FAdd | FSub | FMul | FDiv | FMin | FMax)
+        matches!(self, FAdd | FSub | FMul | FDiv | FMin | FMax | Scale)
     }
 }
 

@@ -67,6 +67,11 @@ impl Target {
         self.isa >= Isa::Avx2 || cfg!(target_arch = "aarch64")
     }
 
+    /// Whether single instructions take floats apart and scale them. No other target is given such operations.
+    pub fn has_float_parts(self) -> bool {
+        self.isa == Isa::Avx512
+    }
+
     /// The size of a vector register.
     pub fn vector_bytes(self) -> u32 {
         match self.isa {

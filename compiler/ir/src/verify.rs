@@ -198,7 +198,7 @@ fn unary_takes(op: Unary, ty: Type) -> bool {
         Not => ty.is_int() || ty.is_bool(),
         Neg | Abs | LeadingZeros | TrailingZeros | PopCount => ty.is_int(),
         FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | Rint => ty.is_float(),
-        RecipEstimate | RsqrtEstimate => ty.scalar == Scalar::F32,
+        RecipEstimate | RsqrtEstimate | Exponent | Significand => ty.is_float(),
     }
 }
 

@@ -46,6 +46,10 @@ pub(crate) fn float_bits(ty: Type, number: f64) -> u64 {
     if ty.scalar == Scalar::F32 { (number as f32).to_bits().into() } else { number.to_bits() }
 }
 
+fn is_ordinary(x: f64) -> bool {
+    x.is_finite() && x != 0.0
+}
+
 fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
     let width = ty.lane_bits();
     let on_float = |f: fn(f64) -> f64| float_bits(ty, f(float(ty, a)));
@@ -63,6 +67,12 @@ fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::Ceil => on_float(f64::ceil),
         Unary::Trunc => on_float(f64::trunc),
         Unary::Rint => on_float(f64::round_ties_even),
+        Unary::Exponent => on_float(|x| if is_ordinary(x) { libm::ilogb(x).into() } else { x.abs().log2() }),
+        Unary::Significand => on_float(|x| match x {
+            0.0.. if is_ordinary(x) => 2.0 * libm::frexp(x).0,
+            0.0.. => 1.0,
+            _ => f64::NAN,
+        }),
         Unary::RecipEstimate | Unary::RsqrtEstimate => return None,
     })
 }
@@ -99,6 +109,7 @@ pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
         Binary::FSub => on_floats(|a, b| a - b),
         Binary::FMul => on_floats(|a, b| a * b),
         Binary::FDiv => on_floats(|a, b| a / b),
+        Binary::Scale => on_floats(|a, b| if b.is_nan() { b } else { libm::ldexp(a, b as i32) }),
         Binary::FMin => [b, a][usize::from(compare(Compare::FLt, ty, a, b))],
         Binary::FMax => [b, a][usize::from(compare(Compare::FLt, ty, b, a))],
     }

@@ -41,6 +41,9 @@ impl Lowering<'_> {
             _ if !self.is_wide() => return None,
             Op::Unary(Unary::RecipEstimate, _) => Intrinsic::RecipEstimate,
             Op::Unary(Unary::RsqrtEstimate, _) => Intrinsic::RsqrtEstimate,
+            Op::Unary(Unary::Exponent, _) => Intrinsic::Exponent,
+            Op::Unary(Unary::Significand, _) => Intrinsic::Significand,
+            Op::Binary(Binary::Scale, ..) => Intrinsic::Scale,
             Op::Binary(Binary::FMin, ..) => Intrinsic::Lesser,
             Op::Binary(Binary::FMax, ..) => Intrinsic::Greater,
             Op::Cast(Cast::FloatToUnsigned, _) => Intrinsic::FloatToUnsigned,
@@ -355,7 +358,9 @@ fn unary_opcode(op: Unary) -> Opcode {
         Unary::Ceil => Opcode::Ceil,
         Unary::Trunc => Opcode::Trunc,
         Unary::Rint => Opcode::Nearest,
-        Unary::Neg | Unary::RecipEstimate | Unary::RsqrtEstimate => unreachable!("{op:?} has no instruction"),
+        Unary::Neg | Unary::RecipEstimate | Unary::RsqrtEstimate | Unary::Exponent | Unary::Significand => {
+            unreachable!("{op:?} has no instruction")
+        }
     }
 }
 
@@ -385,7 +390,7 @@ fn binary_opcode(op: Binary) -> Opcode {
         Binary::FSub => Opcode::Fsub,
         Binary::FMul => Opcode::Fmul,
         Binary::FDiv => Opcode::Fdiv,
-        Binary::FMin | Binary::FMax => unreachable!("{op:?} has no instruction"),
+        Binary::FMin | Binary::FMax | Binary::Scale => unreachable!("{op:?} has no instruction"),
     }
 }
 

@@ -597,6 +597,18 @@ impl Float {
         self.shaped(either(P66, 0x308 + u16::from(self.lane == 8) + 2 * u16::from(self.is_scalar))).immediate(1)
     }
 
+    pub fn scale(self) -> Opcode {
+        self.shaped(evex(P66, 0x22c + u16::from(self.is_scalar)))
+    }
+
+    pub fn exponent(self) -> Opcode {
+        self.shaped(evex(P66, 0x242 + u16::from(self.is_scalar)))
+    }
+
+    pub fn significand(self) -> Opcode {
+        self.shaped(evex(P66, 0x326 + u16::from(self.is_scalar))).immediate(1)
+    }
+
     pub fn estimate(self, of_root: bool, has_evex: bool) -> Opcode {
         if has_evex {
             self.shaped(evex(P66, 0x24c + 2 * u16::from(of_root) + u16::from(self.is_scalar)))

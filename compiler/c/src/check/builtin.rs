@@ -177,7 +177,7 @@ impl<'a> Checker<'a> {
             Intrinsic::MulAdd(_) => (first, &[first, first, first]),
             Intrinsic::Select => (ty(1), &[Type::BOOL, ty(1), ty(1)]),
             Intrinsic::DimensionQuery(_) => (Type::SIZE, &[Type::INT]),
-            Intrinsic::Query(Query::HasFma) => (Type::BOOL, &[]),
+            Intrinsic::Query(Query::HasFma | Query::HasFloatParts) => (Type::BOOL, &[]),
             Intrinsic::Query(Query::SpaceStart(_) | Query::SpaceEnd(_)) => {
                 (self.pointer_to(Type::Void.with(Qualifiers::default())), &[])
             }

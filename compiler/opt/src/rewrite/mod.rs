@@ -150,6 +150,7 @@ impl Rewriter<'_> {
     fn floating(&mut self, frame: &mut Frame, value: Value) -> Value {
         let (function, ty) = (&mut self.builder.function, frame.source.ty(value));
         let op = match frame.source.op(value) {
+            Op::Query(Query::HasFloatParts) => Op::Const(self.environment.target().has_float_parts().into()),
             Op::Query(Query::HasFma) => Op::Const(self.environment.target().has_fma().into()),
             // The answer may be an instruction, which is visible only here.
             Op::Query(query) => return self.environment.query(&mut self.builder, query, ty),

@@ -51,7 +51,13 @@ impl Suite {
     pub fn run(&self, test: &str, options: &[String], log: &Path, limit: Duration) -> Result<Outcome> {
         let file = File::create(log)?;
         let mut command = self.command();
-        command.args(options).arg(test).stdout(file.try_clone()?).stderr(file);
+        // Some programs take options only after a test's name. One whose only test has its own name takes no name.
+        command
+            .args((test != self.name).then_some(test))
+            .args(&self.options)
+            .args(options)
+            .stdout(file.try_clone()?)
+            .stderr(file);
         let mut child = command.spawn()?;
         let exit = child.wait_timeout(limit)?;
         if exit.is_none() {
@@ -63,7 +69,7 @@ impl Suite {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg("--wimpy").args(&self.options).envs(loader_variables(driver())).stdin(Stdio::null());
+        command.arg("--wimpy").envs(loader_variables(driver())).stdin(Stdio::null());
         // Some find their files from there.
         command.current_dir(self.program.parent().unwrap_or(Path::new(".")));
         command

@@ -123,6 +123,10 @@ impl<'a> Selector<'a> {
             (Intrinsic::PickBytes, &[table, index]) => self.sources(x86::PSHUFB, size, table, index),
             (Intrinsic::Lesser, &[a, b]) => self.sources(float(ty).lesser(), size, a, b),
             (Intrinsic::Greater, &[a, b]) => self.sources(float(ty).greater(), size, a, b),
+            (Intrinsic::Scale, &[a, b]) => self.sources(float(ty).scale(), size, a, b),
+            (Intrinsic::Exponent, _) => self.on_float(float(ty).exponent(), size, a),
+            // From 1 up to 2, without a sign, and NaN below zero.
+            (Intrinsic::Significand, _) => self.on_float(float(ty).significand(), size, a).immediate(0b1100),
             (Intrinsic::RecipEstimate, _) => self.on_float(float(ty).estimate(false, self.has_evex), size, a),
             (Intrinsic::RsqrtEstimate, _) => self.on_float(float(ty).estimate(true, self.has_evex), size, a),
             (Intrinsic::Extend { signed }, _) => self.on(x86::extend(lane_bytes(from), lane, signed), size, a),
