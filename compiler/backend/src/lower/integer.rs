@@ -301,8 +301,11 @@ impl Lowering<'_> {
             (64, true, true) => self.multiply_high_long(a, b, signed),
             (32 | 64, true, false) => self.by_lane(Op::Binary(op, a, b), ty),
             (32, true, true) if ty.lanes > 2 => {
-                let [a, b] = [a, b].map(|factor| self.reinterpret(factor, Scalar::I64));
-                let (odd_a, odd_b) = (self.high_word(a), self.high_word(b));
+                let [(a, odd_a), (b, odd_b)] = [a, b].map(|factor| {
+                    let (pairs, is_uniform) =
+                        (self.reinterpret(factor, Scalar::I64), matches!(self.op(factor), Op::Const(_) | Op::Splat(_)));
+                    (pairs, if is_uniform { pairs } else { self.high_word(pairs) })
+                });
                 let products = [self.multiply_halves(a, b, signed), self.multiply_halves(odd_a, odd_b, signed)];
                 let [even, odd] = products.map(|product| self.reinterpret(product, Scalar::I32));
                 let picks: Vec<u8> = (0..ty.lanes).map(|lane| (lane | 1) + (lane & 1) * ty.lanes).collect();

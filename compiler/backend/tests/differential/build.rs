@@ -45,7 +45,7 @@ impl Random {
 
     /// A shuffle's picks, mostly of the regular kinds that have instructions of their own.
     fn picks(&mut self, lanes: usize, count: usize) -> Vec<u64> {
-        let (kind, start, side) = (self.below(9), self.below(2 * lanes), self.below(2));
+        let (kind, start, side) = (self.below(10), self.below(2 * lanes), self.below(2));
         let (block, group) = ((2 << self.below(4)).min(lanes), 1 << self.below(3));
         let pattern: Vec<usize> = (0..16).map(|_| self.below(2 * lanes)).collect();
         let has_holes = self.below(4) == 0;
@@ -58,6 +58,7 @@ impl Random {
             5 => at / block * block + pattern[at % block] % block + side * (at % block * 2 / block) * lanes,
             6 => pattern[at / group] / group * group + at % group,
             7 => pattern[at * side] % lanes,
+            8 => pattern[at] % (lanes / 2) + (at % 2) * lanes + (start >> (at % 2)) % 2 * (lanes / 2),
             _ => pattern[at],
         };
         let picks = (0..count).map(|at| (pick(at) % (2 * lanes)) as u64);

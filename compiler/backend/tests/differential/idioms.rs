@@ -1,6 +1,6 @@
 //! Runs of instructions that the back end treats as one, which random functions would seldom contain.
 
-use cranecl_ir::{Binary, Cast, Op, Scalar, Type, Unary, Value};
+use cranecl_ir::{Binary, Cast, Compare, Op, Scalar, Type, Unary, Value};
 
 use crate::build::{ACCESS, Builder, INTEGERS, Random};
 use crate::{check, targets};
@@ -101,6 +101,17 @@ fn trees_of_bitwise_operations() {
         let (less, other) =
             (builder.with_constant(Binary::Add, a, u64::MAX), builder.constant(builder.function.ty(a), random));
         tree(builder, [a, b, less, random.pick(&[a, other])], 3, random)
+    });
+}
+
+#[test]
+fn selecting_by_one_bit() {
+    check_idiom(&INTEGERS, |builder, a, b, random| {
+        let (ty, bit) =
+            (builder.function.ty(a), builder.with_constant(Binary::And, b, random.pick(&[1, 2, 3, 1 << 31])));
+        let test = Op::Compare(random.pick(&[Compare::Eq, Compare::Ne]), bit, builder.function.constant(ty, 0));
+        let flags = builder.push(test, ty.with_scalar(Scalar::Bool));
+        builder.push(Op::Select(flags, a, b), ty)
     });
 }
 

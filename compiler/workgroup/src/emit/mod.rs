@@ -7,6 +7,7 @@
 mod arithmetic;
 mod atomic;
 mod branch;
+mod butterfly;
 mod cycle;
 mod fields;
 mod group;

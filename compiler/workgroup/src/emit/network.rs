@@ -11,6 +11,9 @@ pub(super) type Pick = Option<(usize, u8)>;
 
 /// The sources have one type, and each output has as many picks as they have lanes.
 pub(super) fn route(out: &mut Builder, sources: &[Value], outputs: Vec<Vec<Pick>>) -> Vec<Value> {
+    if let Some(routed) = super::butterfly::route(out, sources, &outputs) {
+        return routed;
+    }
     let lanes = usize::from(out.ty(sources[0]).lanes);
     let mut spread: Vec<usize> = outputs.iter().map(|it| used(it)).filter(|used| used.len() > 2).flatten().collect();
     spread.sort_unstable();

@@ -217,6 +217,17 @@ impl<'a> Selector<'a> {
         has_own_lanes.then_some(node)
     }
 
+    /// The vector and the number of the bit, if the mask says where one bit is clear.
+    fn tested_bit(&self, mask: Value) -> Option<(Value, u32)> {
+        let comparison = self.absorbable(mask).filter(|node| node.data.cond_code() == Some(IntCC::Equal))?;
+        let &[tested, bit] = operands_of(self.absorbable(comparison.operands[0]), Opcode::Band)? else { return None };
+        let (bytes, lane) = (self.vector_bytes(bit)?, lane_bytes(self.ty(bit)) as usize);
+        let bit = bytes[..lane].iter().rfold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+        let is_uniform = bytes[lane..] == bytes[..bytes.len() - lane];
+        (is_uniform && bit.is_power_of_two() && self.is_filled_with(comparison.operands[1], 0))
+            .then(|| (tested, bit.ilog2()))
+    }
+
     fn blend_by_lanes(&mut self, mask: Value, a: Value, b: Value, ty: Type) -> Instruction {
         let (lane, size) = (lane_bytes(ty), length(ty));
         if self.is_filled_with(b, 0) {
@@ -227,6 +238,11 @@ impl<'a> Selector<'a> {
             return self.sources(x86::or(lane), size, mask, b);
         }
         // The blend looks at signs alone.
+        if let Some((tested, bit)) = self.tested_bit(mask).filter(|_| lane >= 4) {
+            let shift = x86::Shift::Left.vector(lane).sized(size).last(self.register(tested));
+            let selector = self.fresh(self.shape(ty), shift.immediate((ty.lane_bits() - 1 - bit) as u8));
+            return self.on(x86::blend_by_signs(lane), size, b).second(self.register(a)).mask(selector);
+        }
         let selector = match self.nearby(mask) {
             Some(Node { kind: Kind::Plain(Opcode::Icmp), operands: &[signed, zero], data })
                 if lane != 2 && self.is_filled_with(zero, 0) && data.cond_code() == Some(IntCC::SignedLessThan) =>

@@ -153,10 +153,13 @@ impl Selector<'_> {
 
         // If no place is needed from both sources, they can meet first.
         let mut places = Pattern { lane: pattern.lane, picks: SmallVec::from_elem(ANY, count.into()) };
-        let met = if pattern.known().all(|(_, pick)| agree(&mut places.picks[usize::from(pick % count)], pick)) {
+        let stays = |side: u8| pattern.known().all(|(at, pick)| pick / count != side || pick % count == at);
+        let met = if stays(0) || stays(1) {
+            None
+        } else if pattern.known().all(|(_, pick)| agree(&mut places.picks[usize::from(pick % count)], pick)) {
             Some((self.blend_constant(a, b, &places), pattern.map(|_, pick| pick % count)))
         } else {
-            self.meet_within_halves(a, b, &pattern)
+            self.meet_within_halves(a, b, &pattern).or_else(|| self.meet_as_halves(a, b, &pattern))
         };
         if let Some((first, rest)) = met {
             let both = self.value_of(Shape::vector(size), first);
@@ -180,6 +183,15 @@ impl Selector<'_> {
         }
         let immediate = Pattern { lane: 4, picks: chosen.as_slice().into() }.immediate(2);
         Some((self.of_sources(x86::SHUFPS, pattern.bytes(), a, b).immediate(immediate), rest))
+    }
+
+    /// Joins one half of each source, if nothing else is needed, and gives what is left to do after it.
+    fn meet_as_halves(&mut self, a: Source, b: Source, pattern: &Pattern) -> Option<(Instruction, Pattern)> {
+        let (count, mut halves) = (pattern.count(), [ANY; 2]);
+        let fits = pattern.known().all(|(_, pick)| agree(&mut halves[usize::from(pick / count)], pick / (count / 2)));
+        let joined =
+            Some(Pattern { lane: 16, picks: halves.as_slice().into() }).filter(|_| fits && pattern.bytes() == 32)?;
+        Some((self.rearrange(a, b, joined), pattern.map(|_, pick| pick % (count / 2) + pick / count * count / 2)))
     }
 
     /// An instruction with two sources and no index.
