@@ -38,7 +38,7 @@ impl Builder {
                 let narrow = self.binary(op, p, q);
                 self.cast(first, narrow, ty)
             }
-            (Or | Xor, ..) => return self.fold_rotation(a, b),
+            (Add | Or | Xor, ..) => return self.fold_rotation(a, b),
             (Shl | SShr | UShr | RotateLeft, _, Op::Binary(And, count, mask))
                 if self.as_int(mask) == Some(i64::from(ty.lane_bits()) - 1) =>
             {
@@ -48,6 +48,12 @@ impl Builder {
         })
     }
 
+    /// Whether a value has bounds, as an index has and a hash has not. Moving a hash's constants only adds work.
+    pub fn is_index(&self, value: Value) -> bool {
+        let (facts, any) = (self.facts(value), Facts::any(self.ty(value)));
+        facts.min > any.min || facts.max < any.max
+    }
+
     fn are_bool(&self, a: Value, b: Value) -> bool {
         self.ty(a).is_bool() && self.ty(b).is_bool()
     }
@@ -55,7 +61,7 @@ impl Builder {
     /// `(x + 1) + (y + 2)` becomes `(x + y) + 3`, so that neighbouring indices share their sum.
     fn move_addends_out(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         let ((x, first), (y, second)) = (self.split_addend(a), self.split_addend(b));
-        if first == 0 && second == 0 {
+        if first == 0 && second == 0 || first != 0 && !self.is_index(x) || second != 0 && !self.is_index(y) {
             return None;
         }
         let sum = self.binary(op, x, y);
@@ -119,7 +125,7 @@ impl Builder {
         Some(match inner {
             Binary::Mul => self.binary_with(Binary::Mul, x, constant.wrapping_mul(factor)),
             Binary::Shl => self.binary_with(Binary::Mul, x, factor << constant),
-            Binary::Add if self.level == Level::Kernel => {
+            Binary::Add if self.level == Level::Kernel && self.is_index(x) => {
                 let scaled = self.binary_with(op, x, number);
                 self.binary_with(Binary::Add, scaled, constant.wrapping_mul(factor))
             }

@@ -18,8 +18,8 @@ pub(crate) struct Objects {
     classes: SecondaryMap<Value, Class>,
     /// Of the pointers that are accessed through.
     large: FxHashSet<Value>,
-    /// Whether another thread's writes may be meant to reach this kernel.
-    synchronises: bool,
+    /// Whether the kernel may wait for what another thread writes.
+    waits: bool,
     /// The one size of all accesses to a slot, if nothing else is done with its address.
     elements: SecondaryMap<Slot, Element>,
 }
@@ -53,7 +53,7 @@ impl Objects {
             parents: (0..function.value_count() as u32 + 2).collect(),
             classes: SecondaryMap::new(),
             large: FxHashSet::default(),
-            synchronises: false,
+            waits: request.survey.may_spin,
             elements: SecondaryMap::new(),
         };
         let (unknown, overlapping) = (Value::new(function.value_count()), Value::new(function.value_count() + 1));
@@ -79,14 +79,11 @@ impl Objects {
                 Statement::Instruction(value) => {
                     let op = function.op(*value);
                     accesses.extend(pointer_of(op).map(|pointer| (*value, pointer)));
-                    objects.synchronises |=
-                        op == Op::Fence || pointer_of(op).is_some() && op.has_effect() && !is_plain(op);
                     if let Op::Store { value, .. } | Op::Cast(Cast::Bits, value) | Op::Exchange(value, _) = op {
                         escaped.extend(Some(value).filter(is_pointer));
                     }
                 }
                 Statement::Call(call) => {
-                    objects.synchronises = true;
                     for &pointer in call.arguments.iter().filter(|it| is_pointer(it)) {
                         escaped.push(pointer);
                         accesses.push((pointer, pointer));
@@ -177,7 +174,7 @@ impl Objects {
     pub fn access(&self, pointer: Value, volatile: bool) -> Access {
         let class = self.class(pointer);
         let space = match (class.has_global, class.has_local, class.has_private) {
-            (_, false, false) if !class.is_written && !self.synchronises => Space::Constant,
+            (_, false, false) if !class.is_written && !self.waits => Space::Constant,
             (false, false, false) if !class.is_written => Space::Constant,
             (_, false, false) => Space::Global,
             (false, true, false) => Space::Local,
@@ -238,10 +235,6 @@ impl Objects {
         let (a, b) = (self.find(a).index(), self.find(b).index());
         self.parents[a.max(b)] = a.min(b) as u32;
     }
-}
-
-fn is_plain(op: Op) -> bool {
-    matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if !access.volatile)
 }
 
 fn is_read_only_image(request: &Request, function: &Function, pointer: Value) -> bool {

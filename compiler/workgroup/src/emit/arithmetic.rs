@@ -89,6 +89,11 @@ impl Emitter<'_> {
         let (x, y) = (self.offsets_of(a), self.offsets_of(b));
         let zip = |f: fn(i64, i64) -> i64| -> Offsets { std::array::from_fn(|lane| f(x[lane], y[lane])) };
         let constant = (b.pattern == Pattern::FLAT && self.out.is_constant(b.base)).then_some(b.offset);
+        let is_hash = |it: &Affine| it.offset != 0 && self.out.ty(it.base).is_int() && !self.out.is_index(it.base);
+        let adds_constant = constant.is_some() && matches!(op, Op::Binary(Binary::Add, ..));
+        if are_scalar && !adds_constant && [a, b].iter().any(is_hash) {
+            return None;
+        }
         let (base, offsets) = match op {
             Op::PtrAdd(..) => (self.out.ptr_add(a.base, b.base), zip(i64::wrapping_add)),
             Op::Binary(Binary::Add, ..) => (self.out.binary(Binary::Add, a.base, b.base), zip(i64::wrapping_add)),

@@ -13,6 +13,8 @@ pub(crate) use cost::size;
 use cost::{Costs, trips};
 
 pub(crate) const MAX_PARTS: usize = 16;
+/// For a tile whose parts are asked for, in instructions.
+const MAX_TILE_SIZE: u64 = 14_000;
 
 pub(crate) struct Plan {
     /// The box of work-items in one vector.
@@ -152,7 +154,7 @@ fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
     }
     let budget = u64::from(tuning.tile_budget) / size(kernel, segment.statements).max(1);
     if let Some(wanted) = tuning.parts {
-        return fitted(kernel, plan, wanted, 2 * budget);
+        return fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, segment.statements).max(1));
     }
     let is_scalar = plan.lane_count() == 1;
     let candidates = plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1).map(|axis| {
@@ -235,8 +237,8 @@ fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout
         for axis in plan.order.into_iter().filter(|_| plan.lane_count() > 1) {
             let mut wanted = widest;
             wanted[axis] = scale(widest[axis]).max(1);
-            let parts = fitted(kernel, plan, wanted, u64::MAX);
-            found.extend((parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
+            let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
+            found.extend((parts == wanted && parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
         }
     }
     found.extend(rivals);
