@@ -37,7 +37,7 @@ def test_elementwise(values):
 
 
 def test_reduction(values):
-    squares = ReductionKernel(values.context, np.int64, "0", "a + b", "x[i] * x[i]", "global int *x")
+    squares = ReductionKernel(values.context, np.int64, "0", "a + b", "x[i] * x[i]", "__global int *x")
     assert squares(values).get() == (VALUES.astype(np.int64) ** 2).sum()
 
 
