@@ -44,7 +44,7 @@ impl Device {
 
     /// The size of the largest memory object.
     pub fn max_allocation() -> u64 {
-        (*host::MEMORY / 8 * 7) & !0xfffff
+        (*host::MEMORY / 4 * 3) & !0xfffff
     }
 
     pub fn compute_units(&self) -> usize {

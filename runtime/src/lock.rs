@@ -14,6 +14,8 @@ impl<T> Lock<T> {
 
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, T> {
+        #[cfg(test)]
+        crate::sync::atomic::note_write(self);
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

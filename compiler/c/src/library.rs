@@ -17,15 +17,15 @@ pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
         let source = cranecl_builtins::source(name)?;
         let options = Options { version: 300, ..Options::default() };
         let compiled = translate(source.as_bytes(), &options, &[], Origin::Library, name);
-        let module =
-            Box::leak(Box::new(compiled.unwrap_or_else(|log| panic!("{name} does not compile:\n{log}")).module));
+        let mut module = compiled.unwrap_or_else(|log| panic!("{name} does not compile:\n{log}")).module;
         module.functions.iter_mut().for_each(mark_rare_paths);
-        let tables = module.globals.iter().map(|global| {
+        let tables = module.globals.leak().iter().map(|global| {
             let mut bytes = global.initial.clone();
             bytes.resize(global.size as usize, 0);
             (&*global.name, Definition::Constant(bytes.leak()))
         });
-        let functions = module.functions.iter().map(|function| (&*function.name, Definition::Function(function)));
+        let functions =
+            module.functions.leak().iter().map(|function| (&*function.name, Definition::Function(function)));
         for (name, definition) in tables.chain(functions) {
             // Where two threads race, all use the first one's work.
             KNOWN.write().unwrap_or_else(PoisonError::into_inner).entry(name).or_insert(definition);

@@ -52,4 +52,6 @@ fn a_sub_device_runs_what_was_built_for_its_parent() {
     ok!(clBuildProgram(program.raw(), 1, &root.device, null(), None, null_mut()));
     s.launch(&program.kernel("k").unwrap(), &[1], None, &[&buffer, &2]).unwrap();
     assert_eq!(s.read::<i32>(&buffer), [3]);
+    drop((program, buffer, s));
+    ok!(clReleaseDevice(parts[0]));
 }

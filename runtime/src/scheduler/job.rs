@@ -25,6 +25,8 @@ use crate::{Event, Failure, Lock, clock};
 // All times are in nanoseconds.
 /// The least work that pays for one more thread.
 const TIME_PER_THREAD: u64 = 4_000;
+/// What the leader spends on each helper, one after the other.
+const TIME_PER_INVITATION: u64 = 200;
 /// Longer chunks would keep too much from thieves.
 const LONGEST_CHUNK: u64 = 100_000;
 /// Shorter chunks would cost too much to take.
@@ -178,7 +180,8 @@ impl Scheduler {
         }
         let bench = Bench::new(work).ok_or(Failure::Resources)?;
         let expected = cost.time.as_nanos().clamp(1, 1 << 60) as u64;
-        let mut wanted = (expected / TIME_PER_THREAD).clamp(1, most as u64) as usize;
+        let worthwhile = (expected / TIME_PER_THREAD).min((expected / TIME_PER_INVITATION).isqrt());
+        let mut wanted = worthwhile.clamp(1, most as u64) as usize;
         if !self.borrows_callers {
             // There is no watchdog to make up for a wrong guess.
             wanted = most;

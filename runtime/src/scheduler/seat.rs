@@ -77,7 +77,8 @@ impl Scheduler {
     /// Wakes workers until `count` are idle or none is asleep. The pool is available.
     pub(super) fn rouse(self: &Arc<Self>, count: usize) {
         let missing = count - self.seats.iter().filter(|seat| seat.is_idle()).take(count).count();
-        let claimed = (0..self.seats.len()).filter(|&seat| self.seats[seat].change(EMPTY, IDLE));
+        let claimed =
+            (0..self.seats.len()).filter(|&seat| self.seats[seat].is_empty() && self.seats[seat].change(EMPTY, IDLE));
         self.wake(claimed.take(missing).collect());
     }
 

@@ -1,8 +1,12 @@
 //! Runs small programs under thousands of interleavings. Shuttle fails any in which all threads sleep.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
+use super::{Role, Scheduler, Scope, Work};
+use crate::sync::atomic::WRITES;
 use crate::sync::thread;
 use crate::{Command, Device, Event, Failure, Memory, Placement, Queue, QueueOptions, Shape, Stage, Transfer};
 
@@ -97,4 +101,44 @@ fn a_failure_reaches_a_command_that_is_being_enqueued() {
         assert_eq!(enqueue(&queue, append(&number, 2), &[]).wait(), Ok(()));
         assert_eq!(number.load(SeqCst), 2);
     });
+}
+
+/// Tasks that only count how many of them have run.
+struct Tally(AtomicUsize);
+
+impl Work for Tally {
+    fn tasks(&self) -> u64 {
+        1024
+    }
+
+    fn name(&self) -> String {
+        String::new()
+    }
+
+    fn expected_time(&self) -> Duration {
+        Duration::from_millis(10)
+    }
+
+    fn is_bounded(&self) -> bool {
+        true
+    }
+
+    unsafe fn run(&self, tasks: std::ops::Range<u64>, _: *mut u8) {
+        self.0.fetch_add(tasks.count(), SeqCst);
+    }
+}
+
+#[test]
+fn no_place_is_written_by_many_of_128_threads() {
+    let launch = || {
+        let (scheduler, tally, event) = (Scheduler::new(128, Vec::new(), true), Tally(0.into()), Event::user());
+        WRITES.take();
+        scheduler.share(&tally, &event, Role::Caller(Scope::leading_to(&event))).unwrap();
+        let (writes, mut writers) = (WRITES.take(), HashMap::<usize, HashSet<_>>::new());
+        writes.iter().for_each(|(place, thread)| _ = writers.entry(*place).or_default().insert(thread));
+        let most = writers.values().map(HashSet::len).max().unwrap();
+        println!("{} writes to {} places, with at most {most} threads at one", writes.len(), writers.len());
+        assert!(tally.0.load(SeqCst) == 1024 && most <= 16);
+    };
+    shuttle::Runner::new(shuttle::scheduler::RandomScheduler::new_from_seed(1, 5), shuttle::Config::new()).run(launch);
 }
