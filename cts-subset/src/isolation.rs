@@ -1,5 +1,6 @@
 //! Running a test's body in processes of its own, for settings that a driver reads only once.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::library::{DRIVER_VARIABLE, driver};
@@ -23,7 +24,7 @@ pub fn in_subprocess(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<
         return None;
     }
     let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
-    let output = Command::new(std::env::current_exe().expect("the test has a path"))
+    let output = emulated(&std::env::current_exe().expect("the test has a path"))
         .args([&test, "--exact", "--nocapture", "--include-ignored"])
         .envs(variables.iter().copied())
         .env(CHILD_VARIABLE, &settings)
@@ -42,6 +43,15 @@ pub fn in_subprocess(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<
 /// Whether [`in_subprocess`] has started this process.
 pub fn is_subprocess() -> bool {
     std::env::var_os(CHILD_VARIABLE).is_some()
+}
+
+/// A command for one of the workspace's programs. `CTS_SUBSET_EMULATOR` gives the words that must come before it, if any.
+pub fn emulated(program: &Path) -> Command {
+    let emulator = std::env::var("CTS_SUBSET_EMULATOR").unwrap_or_default();
+    let mut words = emulator.split_whitespace().map(Path::new).chain([program]);
+    let mut command = Command::new(words.next().unwrap_or(program));
+    command.args(words);
+    command
 }
 
 /// Runs `body` once at each `CRANECL_ISA` level, as [`in_subprocess`] does. Levels above the CPU's repeat its best.

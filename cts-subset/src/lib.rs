@@ -17,7 +17,7 @@ mod objects;
 mod session;
 
 pub use calls::{address, code, place, with_events};
-pub use isolation::{at_each_isa, in_subprocess, is_subprocess};
+pub use isolation::{at_each_isa, emulated, in_subprocess, is_subprocess};
 pub use objects::{Argument, Context, Event, Kernel, Local, Mem, Plain, Program, Queue, Sampler, bytes_of};
 pub use opencl_sys as sys;
 pub use session::{Error, Session, check, create, describe_image, query, query_list, query_text};

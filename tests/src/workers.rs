@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::Duration;
 
 use cranecl_cts_subset::Session;
@@ -113,7 +113,7 @@ impl Worker {
     fn start(program: &Path, setting: &Setting) -> io::Result<Worker> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TIME_LIMIT))?;
-        let mut command = Command::new(program);
+        let mut command = cranecl_cts_subset::emulated(program);
         command.arg("worker").env(DRIVER_VARIABLE, driver()).envs(setting.variables.iter().copied());
         Ok(Worker { child: command.stdin(OwnedFd::from(theirs)).spawn()?, socket })
     }

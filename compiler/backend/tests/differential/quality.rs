@@ -105,6 +105,21 @@ fn a_divergent_counter_is_one_masked_addition() {
 }
 
 #[test]
+fn a_sum_takes_its_latest_term_last() {
+    let text = inner_loop(Isa::Avx512, Scalar::I32, 1, |builder, address, words| {
+        let ty = builder.function.ty(words[0]);
+        let rotated = builder.with_constant(Binary::RotateLeft, words[0], 7);
+        words[0] = [0, 64, 128].into_iter().fold(rotated, |sum, offset| {
+            let term = builder.load_at(address, offset, ty);
+            builder.binary(Binary::Add, sum, term)
+        });
+        None
+    });
+    // Were the rotated value first, every load would be part of an addition.
+    assert_eq!(text, "vprold vmovups vpaddd vpaddd vpaddd add cmp jb");
+}
+
+#[test]
 fn a_hash_round_rotates_and_combines() {
     let text = inner_loop(Isa::Avx512, Scalar::I32, 3, |builder, _, words| {
         let [a, b, c] = [words[0], words[1], words[2]];

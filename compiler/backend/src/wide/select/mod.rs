@@ -8,6 +8,7 @@ mod condition;
 mod general;
 mod logic;
 mod shuffle;
+mod sums;
 mod vector;
 
 use cranecl_ir::{Isa, Target};
@@ -30,7 +31,7 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
         has_evex: target.isa == Isa::Avx512,
         numbers: SecondaryMap::new(),
         instructions: Vec::with_capacity(function.dfg.num_insts()),
-        values: vec![ValueData { definition: u32::MAX, uses: 0, alias: None.into() }; function.dfg.num_values()],
+        values: vec![ValueData { definition: u32::MAX, uses: 0, time: 0, alias: None.into() }; function.dfg.num_values()],
         here: Site::default(),
         registers: vec![Virtual::NONE; function.dfg.num_values()],
         constants: FxHashMap::default(),
@@ -39,6 +40,7 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
     selector.program.instructions.reserve(function.dfg.num_insts());
     selector.place_slots();
     selector.survey();
+    selector.estimate_times();
     backwards(&function.layout).fold(0, |next, block| selector.block(block, next));
     let mut program = selector.program;
     program.instructions.reverse();
@@ -83,6 +85,7 @@ struct ValueData {
     /// A place in the list of instructions, or beyond its end for a parameter.
     definition: u32,
     uses: u32,
+    time: u32,
     /// The operand whose register holds it too.
     alias: PackedOption<Value>,
 }

@@ -27,7 +27,7 @@ impl<'a> Selector<'a> {
         let (from, sign) = (self.ty(a), 1 << (ty.lane_bits() - 1));
         let longer = size.max(from.bytes());
         match (opcode, node.operands) {
-            (Iadd, &[a, b]) => self.sources(x86::add(lane), size, a, b),
+            (Iadd, _) => self.add_lanes(node, ty),
             (Isub, &[a, b]) => self.sources(x86::subtract(lane), size, a, b),
             (Imul, &[a, b]) => self.sources(x86::multiply(lane), size, a, b),
             (Smulhi | Umulhi, &[a, b]) => self.sources(x86::multiply_high_words(opcode == Smulhi), size, a, b),
