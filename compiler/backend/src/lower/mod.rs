@@ -128,7 +128,9 @@ impl Lowering<'_> {
                 Some(self.define(Op::Binary(Binary::Add, a, b), ty, Form::Displaced))
             }
             Op::PtrAdd(a, b) => Some(self.binary(Binary::Add, a, b)),
-            Op::Unary(Unary::RecipEstimate | Unary::RsqrtEstimate, a) if !self.is_wide() => {
+            Op::Unary(Unary::RecipEstimate | Unary::RsqrtEstimate, a)
+                if !self.is_wide() || (self.is_avx2() && ty.scalar == Scalar::F64) =>
+            {
                 let divisor = if op == Op::Unary(Unary::RsqrtEstimate, a) { self.unary(Unary::Sqrt, a) } else { a };
                 let one = self.float(ty, 1.0);
                 Some(self.binary(Binary::FDiv, one, divisor))

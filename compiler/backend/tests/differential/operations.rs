@@ -1,6 +1,6 @@
 //! Each computation alone, on every type and number of lanes, with operands of each kind.
 
-use cranecl_ir::{Cast, Op, Type, Unary};
+use cranecl_ir::{Binary, Cast, Isa, Op, Scalar, Type, Unary};
 
 use crate::build::{ACCESS, Builder, Random, computations};
 use crate::{check, run, targets};
@@ -60,6 +60,27 @@ fn eight_lanes() {
 #[test]
 fn sixteen_lanes() {
     check_computations(16);
+}
+
+#[test]
+fn parts_of_floats() {
+    let mut random = Random(5);
+    for ty in [1, 2, 4, 8, 16].into_iter().flat_map(|lanes| [Type::F32, Type::F64].map(|ty| ty.with_lanes(lanes))) {
+        let mut builder = Builder::new();
+        let (a, b) = (builder.load(ty, &mut random), builder.load(ty.with_scalar(Scalar::I32), &mut random));
+        let power = builder.with_constant(Binary::SShr, b, 23);
+        let power = builder.push(Op::Cast(Cast::SignedToFloat, power), ty);
+        let ops =
+            [Op::Unary(Unary::Exponent, a), Op::Unary(Unary::Significand, a), Op::Binary(Binary::Scale, a, power)];
+        for (at, op) in ops.into_iter().enumerate() {
+            let (result, address) = (builder.push(op, ty), builder.address(builder.output, at * 128));
+            builder.store(result, address);
+        }
+        let function = builder.finish();
+        for target in targets().filter(|target| target.isa == Isa::Avx512) {
+            check(&function, target, &mut random, 64, ty.lane(), ty.lane());
+        }
+    }
 }
 
 #[test]

@@ -31,7 +31,10 @@ pub fn select(lowered: &Lowered, target: Target) -> Program {
         has_evex: target.isa == Isa::Avx512,
         numbers: SecondaryMap::new(),
         instructions: Vec::with_capacity(function.dfg.num_insts()),
-        values: vec![ValueData { definition: u32::MAX, uses: 0, time: 0, alias: None.into() }; function.dfg.num_values()],
+        values: vec![
+            ValueData { definition: u32::MAX, uses: 0, time: 0, alias: None.into() };
+            function.dfg.num_values()
+        ],
         here: Site::default(),
         registers: vec![Virtual::NONE; function.dfg.num_values()],
         constants: FxHashMap::default(),
