@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -94,7 +95,10 @@ impl Workers {
             Err(error) => {
                 let mut process = slot.take().expect("it was just used");
                 match error.kind() {
-                    io::ErrorKind::WouldBlock => format!("hang: no answer in {TIME_LIMIT:?}"),
+                    io::ErrorKind::WouldBlock => {
+                        process.child.kill().expect("the worker is ours");
+                        format!("hang: no answer in {TIME_LIMIT:?}")
+                    }
                     _ => format!("crash: {}", process.child.wait().expect("the worker ends")),
                 }
             }
@@ -127,8 +131,9 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // Either fails only if the child has gone already.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        // It ends by itself when its input does, and so can write a profile. These fail only if it has gone already.
+        let _ = self.socket.shutdown(Shutdown::Both);
+        let _ = self.child.wait();
     }
 }
 

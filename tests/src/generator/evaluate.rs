@@ -343,7 +343,18 @@ impl<'a> Machine<'a> {
                 self.objects[object].as_mut()?.reach(offset)?;
                 self.items[item].values[pointer] = smallvec![object as u64, offset as u64];
             }
-            Action::Atomic(update) => {
+            Action::Ticket => {
+                let (bytes, (object, offset)) = (operands[0].ty.bytes(), self.address(&operands[0], item)?);
+                let mut increment = |distance: usize, how| {
+                    let place = self.touch((object, offset + distance * bytes), bytes, how, item)?;
+                    let old = read_bits(place);
+                    place.copy_from_slice(&old.wrapping_add(1).to_le_bytes()[..bytes]);
+                    Some(old as usize)
+                };
+                let ticket = increment(0, Use::Draw)?;
+                increment(1 + ticket % 8, Use::Atomic(Binary::Add))?;
+            }
+            Action::Atomic { update, .. } => {
                 let (scalar, value) = (operands[0].ty.scalar, self.value(&operands[1], item)?[0]);
                 let address = self.address(&operands[0], item)?;
                 let bytes = self.touch(address, scalar.bytes(), Use::Atomic(update), item)?;
@@ -367,10 +378,10 @@ impl<'a> Machine<'a> {
     }
 
     fn collective(&mut self, scope: Scope, kind: Collective, operands: &[Expression], active: &[usize]) -> Option<()> {
-        let size = if scope == Scope::SubGroup { self.program.sub_group_size? } else { self.items.len() };
+        let size = if scope == Scope::WorkGroup { self.items.len() } else { self.program.sub_group_size? };
         let scalar = operands[0].ty.scalar;
         for team in active.chunk_by(|a, b| a / size == b / size) {
-            if team.len() != size.min(self.items.len() - team[0] / size * size) {
+            if scope != Scope::Active && team.len() != size.min(self.items.len() - team[0] / size * size) {
                 return None;
             }
             let mut gather = |operand| team.iter().map(|&item| Some(self.value(operand, item)?[0])).collect();
@@ -381,7 +392,7 @@ impl<'a> Machine<'a> {
             let operator = match kind {
                 Collective::Reduce(operator) | Collective::InclusiveScan(operator) => operator,
                 Collective::ExclusiveSum => Binary::Add,
-                Collective::Broadcast | Collective::Shuffle => Binary::Or,
+                Collective::Broadcast | Collective::Shuffle | Collective::Ballot => Binary::Or,
             };
             let mut scan = vec![0, values[0]];
             for &value in &values[1..] {
@@ -397,6 +408,9 @@ impl<'a> Machine<'a> {
                     Collective::Reduce(_) => scan[team.len()],
                     Collective::InclusiveScan(_) => scan[lane + 1],
                     Collective::ExclusiveSum => scan[lane],
+                    Collective::Ballot => {
+                        team.iter().zip(&values).map(|(item, &vote)| u64::from(vote != 0) << (item % size)).sum()
+                    }
                     Collective::Broadcast if sources[lane] != sources[0] => return None,
                     Collective::Broadcast | Collective::Shuffle => *values.get(sources[lane] as usize)?,
                 };
@@ -428,7 +442,7 @@ impl<'a> Machine<'a> {
         let (&Operator::Load(pointer, view), index) = (&place.operator, &place.operands[0]) else { return None };
         let element = self.program.contents(pointer).1;
         let (object, offset) = match view {
-            View::Element | View::Field(_) => self.advance(pointer, index, item)?,
+            View::Element | View::Volatile | View::Field(_) => self.advance(pointer, index, item)?,
             View::Byte => {
                 let start = self.advance(pointer, &Expression::number(Type::INT, 0), item)?;
                 self.displace(start, index, 1, item)?

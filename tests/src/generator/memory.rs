@@ -23,6 +23,8 @@ pub enum Use {
     Write,
     /// Updates of one kind commute.
     Atomic(Binary),
+    /// An increment whose result is used.
+    Draw,
 }
 
 /// Who touches memory, and when. An epoch ends at a barrier or with its work-group.

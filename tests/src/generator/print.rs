@@ -239,17 +239,30 @@ impl Printer<'_> {
             Action::Barrier { fences_global } => {
                 format!("barrier(CLK_LOCAL_MEM_FENCE{});", if fences_global { " | CLK_GLOBAL_MEM_FENCE" } else { "" })
             }
-            Action::Atomic(update) => {
-                let family = if operands[0].ty.bytes() == 8 { "atom" } else { "atomic" };
-                format!("{family}_{}(&{}, {});", word(update), texts[0], texts[1])
+            Action::Ticket => format!("{0}_inc(&{1} + 1 + ({0}_inc(&{1}) & 7));", family(operands[0].ty), texts[0]),
+            Action::Atomic { update, retries: false } => {
+                format!("{}_{}(&{}, {});", family(operands[0].ty), word(update), texts[0], texts[1])
+            }
+            Action::Atomic { update, retries: true } => {
+                let (ty, value) = (operands[0].ty, self.expression(&operands[1]));
+                let wrapping = ty.scalar.unsigned().name();
+                let new = symbol(update)
+                    .map_or(format!("{}(old, {value})", word(update)), |it| format!("({wrapping})old {it} {value}"));
+                let swap = format!("{}_cmpxchg(&{}, old, ({ty})({new}))", family(ty), texts[0]);
+                format!("for ({ty} old = 0, seen; (seen = {swap}) != old;) old = seen;")
             }
             Action::Collective(scope, collective) => {
-                let scope = if scope == Scope::SubGroup { "sub_group" } else { "work_group" };
+                let scope = match scope {
+                    Scope::Active if collective != Collective::Ballot => "sub_group_non_uniform",
+                    Scope::Active | Scope::SubGroup => "sub_group",
+                    Scope::WorkGroup => "work_group",
+                };
                 let call = match collective {
                     Collective::Reduce(operator) => format!("reduce_{}({})", word(operator), texts[1]),
                     Collective::InclusiveScan(operator) => format!("scan_inclusive_{}({})", word(operator), texts[1]),
                     Collective::ExclusiveSum => format!("scan_exclusive_add({})", texts[1]),
                     Collective::Broadcast => format!("broadcast({}, {})", texts[1], texts[2]),
+                    Collective::Ballot => format!("ballot({} != 0).x", self.expression(&operands[1])),
                     Collective::Shuffle => format!("shuffle({}, {})", texts[1], texts[2]),
                 };
                 self.assignment(&operands[0], &format!("{scope}_{call}"))
@@ -318,6 +331,7 @@ impl Printer<'_> {
                 let (name, index) = (self.name(pointer), self.bare(&operands[0]));
                 match view {
                     View::Element => format!("{name}[{index}]"),
+                    View::Volatile => format!("((volatile {}{ty} *){name})[{index}]", self.program.contents(pointer).0),
                     View::Field(field) => format!("{name}[{index}].f{field}"),
                     View::Byte => format!("(({}uchar *){name})[{index}]", self.program.contents(pointer).0),
                     View::Run => format!("vload{}({})", ty.width, self.run(pointer, expression)),
@@ -352,6 +366,10 @@ impl Printer<'_> {
             Operator::Compose => call(&format!("({ty})")),
         }
     }
+}
+
+fn family(ty: Type) -> &'static str {
+    if ty.bytes() == 8 { "atom" } else { "atomic" }
 }
 
 fn symbol(operator: Binary) -> Option<&'static str> {

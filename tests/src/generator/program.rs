@@ -156,8 +156,13 @@ pub enum Action {
     Barrier {
         fences_global: bool,
     },
-    /// Place, value.
-    Atomic(Binary),
+    /// Place, value. One that retries is a loop around a compare-and-swap.
+    Atomic {
+        update: Binary,
+        retries: bool,
+    },
+    /// A counter. The number drawn from it says which of the next eight elements is incremented.
+    Ticket,
     /// Place, value, and the work-item to read from.
     Collective(Scope, Collective),
     /// Place, arguments.
@@ -166,6 +171,8 @@ pub enum Action {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
+    /// Those of a sub-group that get here.
+    Active,
     SubGroup,
     WorkGroup,
 }
@@ -177,6 +184,7 @@ pub enum Collective {
     ExclusiveSum,
     Broadcast,
     Shuffle,
+    Ballot,
 }
 
 /// Expressions have no effects.
@@ -217,6 +225,7 @@ pub enum Operator {
 #[derive(Clone, Copy, PartialEq)]
 pub enum View {
     Element,
+    Volatile,
     Field(usize),
     /// The array as bytes.
     Byte,
@@ -346,7 +355,12 @@ impl Action {
     pub fn has_place(&self) -> bool {
         matches!(
             self,
-            Action::Assign | Action::Loop { .. } | Action::Atomic(_) | Action::Collective(..) | Action::Call(_)
+            Action::Assign
+                | Action::Loop { .. }
+                | Action::Atomic { .. }
+                | Action::Ticket
+                | Action::Collective(..)
+                | Action::Call(_)
         )
     }
 }

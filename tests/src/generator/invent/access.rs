@@ -28,6 +28,8 @@ pub enum Mode {
         slot: Expression,
         spacing: Option<Expression>,
     },
+    /// Every ninth element is a counter.
+    Tickets,
     Atomic {
         update: Binary,
         bound: Expression,
@@ -78,7 +80,7 @@ impl Inventor {
                 Element::Plain(Type::of(self.pick(&[Scalar::Int, Scalar::UInt, Scalar::UInt, Scalar::ULong])));
             let variable = self.buffer("counts", Space::Global, element, true);
             let bound = Expression::number(self.index, self.pick(&[1, 4, 64, 256]));
-            let mode = Mode::Atomic { update: self.update(), bound };
+            let mode = if self.percent(25) { Mode::Tickets } else { Mode::Atomic { update: self.update(), bound } };
             self.memories.push(Memory { variable, element, mode, stride: 1, shared_from: None });
         }
         self.declare_private_arrays();
@@ -86,7 +88,32 @@ impl Inventor {
             self.declare_pointer();
         }
         let shared = if self.features.groups { self.pick(&[0, 1, 1, 1, 2, 3]) } else { 0 };
-        (0..shared).flat_map(|_| self.declare_shared()).collect()
+        let mut statements: Vec<_> = (0..shared).flat_map(|_| self.declare_shared()).collect();
+        if self.features.pointers {
+            statements.extend(self.declare_cursor());
+        }
+        statements
+    }
+
+    /// A pointer to one element that the work-item may write. It may move between objects, and between address spaces.
+    fn declare_cursor(&mut self) -> Option<Statement> {
+        let Memory { variable: initial, element, .. } = self.pick_memory(Memory::is_writable)?;
+        let space = if self.features.modern { Space::Generic } else { self.program.contents(initial).0 };
+        let variable = self.declare("cursor", Kind::Pointer { space, element, initial });
+        let statement = self.aim(variable);
+        self.memories.push(Memory { variable, element, mode: Mode::Private, stride: 1, shared_from: None });
+        statement
+    }
+
+    pub(super) fn aim(&mut self, pointer: usize) -> Option<Statement> {
+        let (space, element) = self.program.contents(pointer);
+        let suits = |memory: &&Memory| {
+            let is_within = space == Space::Generic || space == self.program.contents(memory.variable).0;
+            memory.is_writable() && memory.element == element && is_within
+        };
+        let target = self.random.choice(self.memories.iter().filter(suits).collect::<Vec<_>>())?.clone();
+        let operands = [Expression::number(Type::INT, 1), self.writable_index(&target, 1)];
+        Some(self.statement(Action::Point { pointer, among: [target.variable; 2] }, operands, []))
     }
 
     pub(super) fn declare_private_arrays(&mut self) {
@@ -293,6 +320,8 @@ impl Inventor {
 
     pub(super) fn load(&mut self, memory: &Memory, index: Expression) -> Expression {
         let (ty, view) = self.pick(&self.views(memory.element));
+        let view =
+            if view == View::Element && self.features.pointers && self.percent(4) { View::Volatile } else { view };
         Expression::new(ty, Operator::Load(memory.variable, view), [index])
     }
 
@@ -331,13 +360,20 @@ impl Inventor {
     }
 
     pub(super) fn atomic(&mut self) -> Option<Statement> {
-        let memory = self.pick_memory(|memory| matches!(memory.mode, Mode::Atomic { .. }))?;
+        let memory = self.pick_memory(|memory| matches!(memory.mode, Mode::Atomic { .. } | Mode::Tickets))?;
+        if let Mode::Tickets = memory.mode {
+            let (count, is_uniform) = (Expression::number(self.index, self.pick(&[1, 2, 5])), self.percent(50));
+            let index = self.below(count, is_uniform, 2).by(Binary::Multiply, 9);
+            let place = self.load(&memory, index);
+            return Some(self.statement(Action::Ticket, [place], []));
+        }
         let (Mode::Atomic { update, bound }, is_uniform) = (memory.mode.clone(), self.percent(25)) else { return None };
         let index = self.below(bound, is_uniform, 2);
         let place = self.load(&memory, self.in_shared_part(&memory, index));
         let value =
             if self.percent(30) { Expression::number(place.ty, 1) } else { self.expression(place.ty, false, 2) };
-        Some(self.statement(Action::Atomic(update), [place, value], []))
+        let retries = self.percent(20);
+        Some(self.statement(Action::Atomic { update, retries }, [place, value], []))
     }
 
     /// An index below the bound.

@@ -9,6 +9,18 @@ const COMPARISONS: [Compare; 6] =
 
 impl Inventor {
     pub(super) fn expression(&mut self, ty: Type, is_uniform: bool, depth: u32) -> Expression {
+        // Many simplifications apply only where a value meets itself.
+        let known =
+            self.recent.iter().rev().take(6).find(|known| known.0.ty == ty && (known.1 || !is_uniform)).cloned();
+        if let Some((known, _)) = known.filter(|_| self.percent(12)) {
+            return known;
+        }
+        let fresh = self.fresh_expression(ty, is_uniform, depth);
+        self.recent.push((fresh.clone(), is_uniform));
+        fresh
+    }
+
+    fn fresh_expression(&mut self, ty: Type, is_uniform: bool, depth: u32) -> Expression {
         if depth == 0 || self.percent(15) {
             return self.leaf(ty, is_uniform);
         }
@@ -21,6 +33,13 @@ impl Inventor {
             4 => {
                 let mask = operand(self, ty).compare(self.pick(&COMPARISONS), operand(self, ty));
                 if self.percent(30) { mask.to(ty.scalar) } else { mask.choose(operand(self, ty), operand(self, ty)) }
+            }
+            10 => {
+                let mut pair = [operand(self, ty), operand(self, ty)];
+                let mask = pair[0].clone().compare(self.pick(&COMPARISONS), pair[1].clone());
+                self.random.shuffle(&mut pair);
+                let [then, otherwise] = pair;
+                mask.choose(then, otherwise)
             }
             5 | 6 => {
                 let other = ty.with(self.scalar());
@@ -69,12 +88,19 @@ impl Inventor {
         let (left, mut right) = (operand(self, ty), operand(self, ty));
         // C has no operators on scalars narrower than `int`.
         let promoted = if ty.width == 1 && ty.bytes() < 4 { Scalar::Int } else { ty.scalar };
-        let result = match self.random.u8(..16) {
+        let result = match self.random.u8(..17) {
+            16 => left
+                .to(Scalar::Long)
+                .to(Scalar::ULong)
+                .binary(Multiply, right.to(Scalar::Long))
+                .by(ShiftRight, ty.scalar.bits().min(32).into()),
             0..7 => left.to(promoted.unsigned()).binary(self.pick(&[Add, Add, Subtract, Multiply]), right),
             7..9 => left.to(promoted).binary(self.pick(&[And, Or, Xor, Xor]), right),
             9 | 10 => {
                 if self.percent(60) {
                     right = Expression::number(ty, self.random.i128(0..ty.scalar.bits().into()));
+                } else if self.percent(50) {
+                    right = right.to(promoted).by(And, self.pick(&[7, 15, 31, 63]));
                 }
                 match self.random.u8(..3) {
                     0 => left.to(promoted.unsigned()).binary(ShiftLeft, right),
@@ -112,6 +138,7 @@ impl Inventor {
                 let operands = [self.condition(is_uniform, depth - 1), self.condition(is_uniform, depth - 1)];
                 Expression::new(Type::INT, Operator::Logical { is_and: self.random.bool() }, operands)
             }
+            2 if depth > 0 => self.condition(is_uniform, 0).compare(comparison, self.condition(is_uniform, 0)),
             0..5 => self.natural(is_uniform, depth.min(1)).compare(comparison, self.natural(true, 0)),
             5 => self
                 .natural(is_uniform, 0)

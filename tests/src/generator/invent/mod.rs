@@ -29,6 +29,7 @@ pub fn program(random: &mut Rng) -> Program {
         parameters: Vec::new(),
         syncing_functions: Vec::new(),
         ids: Ids::default(),
+        recent: Vec::new(),
         next_id: 0,
     };
     inventor.kernel();
@@ -122,6 +123,8 @@ struct Inventor {
     /// For each function, whether it may reach a barrier.
     syncing_functions: Vec<bool>,
     ids: Ids,
+    /// Expressions that may be written again, each with whether it is uniform.
+    recent: Vec<(Expression, bool)>,
     next_id: usize,
 }
 

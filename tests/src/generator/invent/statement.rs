@@ -47,6 +47,8 @@ impl Inventor {
         let mut block = Vec::new();
         for _ in 0..self.random.usize(1..5) {
             self.budget = self.budget.saturating_sub(1);
+            // What an expression read may be out of bounds or in use by now.
+            self.recent.clear();
             let statements = loop {
                 if let Some(statements) = self.some_statements(context) {
                     break statements;
@@ -75,7 +77,7 @@ impl Inventor {
         let (nests, features) = (context.depth < 4, &self.features);
         let statement = match self.random.u8(..32) {
             0..6 => self.assignment(context)?,
-            6..11 => self.store(|_| true)?,
+            6..10 => self.store(|_| true)?,
             11..15 if nests && features.branches => self.branch(context),
             15..18 if nests && features.loops && context.loops < 2 => self.cycle(context),
             18 if nests && features.branches && features.jumps => self.switch(context),
@@ -83,9 +85,11 @@ impl Inventor {
             20..22 if features.jumps => self.jump(context)?,
             22 if features.calls && nests => self.call(context)?,
             23 if features.atomics => self.atomic()?,
-            24 if features.pointers => self.point()?,
+            24 | 10 if features.pointers => self.point()?,
             25 if features.records || features.pointers => self.copy()?,
             26..28 if context.syncs && features.modern => self.collective()?,
+            // After a jump, the language doesn't say where work-items meet again.
+            26..28 if features.sub_groups && !features.jumps => self.among_the_active()?,
             28 if context.syncs && features.loops => return self.tree(),
             29.. if context.syncs => {
                 let mut statements = Vec::from_iter(self.store(|memory| memory.shared_from.is_some()));
@@ -187,7 +191,15 @@ impl Inventor {
         let up_to = |end| counter.clone().compare(Compare::Less, end);
         let following = counter.clone().by(Add, 1);
         let (mut is_uniform, mut runs_evenly) = (true, true);
-        let (start, condition, next) = match self.random.u8(..10) {
+        let (start, condition, next) = match self.random.u8(..13) {
+            10 => (few, counter.clone().compare_with(Compare::Unequal, 0), counter.clone().by(Subtract, 1)),
+            11 | 12 => {
+                (is_uniform, runs_evenly) = [(true, true), (false, false)][self.random.usize(..2)];
+                let (start, step) = (self.natural(is_uniform, 0), self.pick(&[1, 1, 2, 3]));
+                let end = start.clone().binary(Add, self.below(number(4), true, 0).by(Multiply, step));
+                let comparison = self.pick(&[Compare::Less, Compare::AtMost, Compare::Unequal]);
+                (start, counter.clone().compare(comparison, end), counter.clone().by(Add, step))
+            }
             0..3 => (number(0), up_to(number(self.pick(&[1, 2, 3, 4, 4, 5, 8, 16]))), following),
             3 => (number(0), up_to(few), following),
             4 => (few, counter.clone().compare_with(Compare::Greater, 0), counter.clone().by(ShiftRight, 1)),
@@ -301,6 +313,7 @@ impl Inventor {
         let syncs = may_sync && self.percent(50);
         let mut body = self.body(Some(result), syncs);
         let result = Some(self.expression(result, false, 2));
+        self.recent.clear();
         if has_barrier(&body) {
             body.push(self.barrier());
         }
@@ -312,9 +325,13 @@ impl Inventor {
     }
 
     fn point(&mut self) -> Option<Statement> {
-        let is_pointer = |variable: usize| matches!(self.program.variables[variable].kind, Kind::Pointer { .. });
-        let Memory { variable: pointer, element, .. } =
-            *self.memories.iter().find(|memory| is_pointer(memory.variable))?;
+        let is_pointer =
+            |memory: &&Memory| matches!(self.program.variables[memory.variable].kind, Kind::Pointer { .. });
+        let memory = self.random.choice(self.memories.iter().filter(is_pointer).collect::<Vec<_>>())?;
+        let Memory { variable: pointer, element, .. } = *memory;
+        if memory.is_writable() {
+            return self.aim(pointer);
+        }
         let mut target = || {
             let suits =
                 |memory: &Memory| memory.element == element && matches!(memory.mode, Mode::Read { bound: None });
@@ -355,6 +372,18 @@ impl Inventor {
         };
         let value = self.expression(place.ty, false, 1);
         is_allowed.then(|| self.statement(Action::Collective(scope, kind), [place, value, source], []))
+    }
+
+    fn among_the_active(&mut self) -> Option<Statement> {
+        use Collective::*;
+        let place = self.varying_place(|ty| ty == Type::UINT || ty == Type::ULONG)?;
+        let operator = self.pick(&[Binary::Add, Binary::Max, Binary::Xor]);
+        let action = Action::Collective(
+            Scope::Active,
+            self.pick(&[Reduce(operator), InclusiveScan(operator), ExclusiveSum, Ballot]),
+        );
+        let value = self.expression(place.ty, false, 1);
+        Some(self.statement(action, [place, value, Expression::number(Type::UINT, 0)], []))
     }
 
     /// The classic loops over shared memory: a reduction, a scan or a butterfly.
