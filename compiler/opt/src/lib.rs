@@ -3,6 +3,7 @@
 //! Nearly all of it happens while code is being built: the [`Builder`] folds, numbers and hoists each instruction as it
 //! arrives. A pass is then one walk that copies a function into a builder, as [`rewrite`] does to inline, specialise
 //! and unroll. [`promote`] turns private variables into values, and [`prune`] removes what nothing needs.
+//! A [`Packing`] makes vectors of scalars that are alike.
 
 mod builder;
 mod evaluate;
@@ -10,6 +11,7 @@ mod facts;
 mod fold;
 mod linear;
 mod memory;
+mod pack;
 mod promote;
 mod prune;
 mod rewrite;
@@ -19,6 +21,7 @@ pub use evaluate::evaluate;
 pub use facts::{Facts, FactsTable};
 pub use linear::{Linear, root_of};
 pub use memory::Objects;
+pub use pack::{Packing, Touch};
 pub use promote::promote;
 pub use prune::{live_values, prune};
 pub use rewrite::{Environment, Unrolling, rewrite, step_of};

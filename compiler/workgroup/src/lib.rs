@@ -91,6 +91,7 @@ impl Draft<'_> {
         let edges = self.plan.interior.edges.len();
         let flags = [
             (*unrolls_tiles, ", tiles written out"),
+            (self.plan.packs, ", packed"),
             (self.plan.streams, ", streaming"),
             (self.plan.prefetches, ", prefetching"),
         ];

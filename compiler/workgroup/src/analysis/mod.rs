@@ -7,10 +7,12 @@ mod sources;
 mod tally;
 mod variation;
 
+use std::hash::BuildHasher;
+
 use cranecl_ir::{Function, Op, Statement, Value};
-use cranecl_opt::{Facts, FactsTable, Linear, live_values};
+use cranecl_opt::{Facts, FactsTable, Linear, Packing, Touch, live_values};
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 pub(crate) use interior::{Interior, Outcome};
@@ -108,6 +110,17 @@ impl<'a> Kernel<'a> {
     /// An effect is live even if nothing uses its value.
     pub fn is_used(&self, value: Value) -> bool {
         self.used.contains(value)
+    }
+
+    /// Which of one work-item's own instructions could be done together.
+    pub fn packing(&self) -> Packing {
+        let touch = |instruction: Value| {
+            let pointer = pointer_of(self.function.op(instruction)).expect("only accesses touch memory");
+            let Address { root, sum, .. } = self.address(pointer);
+            let objects = cranecl_opt::Objects::of(self.objects.access(pointer, false));
+            Touch { base: FxBuildHasher.hash_one((root, &sum.terms)), offset: sum.constant, objects }
+        };
+        Packing::find(&self.function, self.request.target.vector_bytes(), &touch)
     }
 
     /// An instruction's operands, with the root and the terms of its address in place of the pointer.

@@ -32,6 +32,10 @@ impl Siblings {
         siblings
     }
 
+    pub fn are_found(&self) -> bool {
+        self.families.iter().any(|family| family.members.len() > 1)
+    }
+
     /// In the order of the code.
     pub fn of<'a>(&'a self, access: &'a Value) -> &'a [Value] {
         self.family_of.get(access).map_or(std::slice::from_ref(access), |&number| &self.families[number].members)

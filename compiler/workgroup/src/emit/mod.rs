@@ -22,7 +22,7 @@ mod tasks;
 use cranecl_ir::{
     Access, Binary, Callee, Cast, Compare, Definition, Function, Op, Query, Scalar, Space, Statement, Type, Value,
 };
-use cranecl_opt::{Builder, Level, prune};
+use cranecl_opt::{Builder, Level, Packing, prune};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -74,6 +74,9 @@ pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Fun
     }
     let mut function = emitter.out.finish().0;
     prune(&mut function);
+    if plan.packs {
+        Packing::pack(&mut function, kernel.request.target.vector_bytes());
+    }
     let uses_scratch =
         emitter.scratch_bytes > emitter.layout.private_start + block::LOCAL_ALIGN || emitter.layout.private_start > 0;
     Ok((function, tasks, if uses_scratch { emitter.scratch_bytes } else { 0 }))

@@ -1,7 +1,7 @@
 //! Guesses how many processor cycles code takes for one vector of work-items.
 
 use cranecl_ir::{Binary, Loop, Op, Query, Statement, Unary, Value};
-use cranecl_opt::step_of;
+use cranecl_opt::{Packing, step_of};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Axes, Interior, Kernel, Outcome, pointer_of};
@@ -13,6 +13,8 @@ const USUAL_TRIPS: f32 = 16.0;
 pub(super) struct Costs<'a> {
     pub kernel: &'a Kernel<'a>,
     pub interior: &'a Interior,
+    /// What scalar code would pack, if it may.
+    pub packing: Option<Packing>,
 }
 
 /// How a number changes from one work-item to the next along a dimension.
@@ -154,52 +156,48 @@ impl Costs<'_> {
         let mut strides = Strides { costs: self, axis, known: FxHashMap::default() };
         Statement::walk(&function.body, &mut |statement| strides.note_counters(statement));
         visit_weighted(kernel, statements, 1.0, &mut |statement, weight| {
-            let cost = match statement {
-                Statement::Instruction(value) => match (function.op(*value), kernel.variation.along(*value, axes)) {
-                    (Op::Atomic { address, .. } | Op::CompareExchange { address, .. }, _) => {
+            let by_variation =
+                |value, uniform, varying| if kernel.variation.is_uniform(value) { uniform } else { varying };
+            let cost = match *statement {
+                Statement::Instruction(value) => match function.op(value) {
+                    Op::Atomic { address, .. } | Op::CompareExchange { address, .. } => {
                         count * if kernel.objects.is_in_scratch(address) { 1.5 } else { 10.0 }
                     }
-                    (op @ (Op::Load { .. } | Op::Store { .. }), true) => strides.access_cycles(*value, op, count),
-                    (Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem, ..), is_vector) => {
-                        if is_vector {
-                            16.0
-                        } else {
-                            5.0
-                        }
-                    }
-                    (Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _), is_vector) => {
-                        if is_vector {
-                            6.0
-                        } else {
-                            3.0
-                        }
-                    }
-                    (_, is_vector) => {
-                        if is_vector {
-                            0.5
-                        } else {
-                            0.3
-                        }
-                    }
+                    op if !kernel.variation.along(value, axes) => instruction_cycles(op).0 / self.width(value, count),
+                    op @ (Op::Load { .. } | Op::Store { .. }) => strides.access_cycles(value, op, count),
+                    op => instruction_cycles(op).1,
                 },
-                Statement::If(branch) => {
-                    if kernel.variation.is_uniform(branch.condition) {
-                        0.5
-                    } else {
-                        2.0
-                    }
-                }
-                Statement::Loop(cycle) => {
-                    if kernel.variation.is_uniform(cycle.repeat) {
-                        1.0
-                    } else {
-                        12.0
-                    }
-                }
+                Statement::If(ref branch) => by_variation(branch.condition, 0.5, 2.0),
+                Statement::Loop(ref cycle) => by_variation(cycle.repeat, 1.0, 12.0),
                 Statement::Call(_) => 100.0 * count,
             };
             visit(statement, cost * weight);
         });
+    }
+
+    /// How many scalar instructions become one. Neighbouring work-items' packs often join up too.
+    fn width(&self, value: Value, lanes: f32) -> f32 {
+        let own = self.packing.as_ref().filter(|_| lanes == 1.0).map_or(1, |packing| packing.width(value));
+        f32::from(own).powf(1.2).min(16.0)
+    }
+
+    /// The width of the packs that do most of the work.
+    pub fn usual_width(&self) -> u8 {
+        let (Some(packing), mut work) = (&self.packing, [0.0; 5]) else { return 1 };
+        visit_weighted(self.kernel, &self.kernel.function.body, 1.0, &mut |statement, weight| {
+            statement.results().iter().for_each(|&value| work[packing.width(value).ilog2() as usize] += weight);
+        });
+        1 << (0..work.len()).max_by(|&a, &b| f32::total_cmp(&work[a], &work[b])).unwrap_or(0)
+    }
+}
+
+/// For a scalar, and for a vector.
+fn instruction_cycles(op: Op) -> (f32, f32) {
+    match op {
+        Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem, ..) => (5.0, 16.0),
+        Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _) => (3.0, 6.0),
+        Op::Load { .. } | Op::Store { .. } => (0.5, 1.0),
+        _ => (0.4, 0.5),
     }
 }
 

@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     pub parts: Vec<[u8; 3]>,
     /// Whether the loops over a group's tiles are written out, so that every local id is a constant.
     pub unrolls_tiles: bool,
+    /// Whether scalar code is packed into vectors afterwards.
+    pub packs: bool,
     pub streams: bool,
     pub prefetches: bool,
     pub interior: Interior,
@@ -58,7 +60,9 @@ impl Plan {
 pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let (request, tuning) = (kernel.request, kernel.request.tuning);
     let interior = if tuning.has_interior { Interior::new(kernel) } else { Interior::default() };
-    let costs = Costs { kernel, interior: &interior };
+    let may_pack = request.target.isa != Isa::Scalar && tuning != Tuning::PLAIN;
+    let packing = (may_pack && kernel.siblings.are_found()).then(|| kernel.packing());
+    let costs = Costs { kernel, interior: &interior, packing };
     let layouts = layouts(&costs);
     let allows = |layout: &&Layout| match tuning.lanes {
         LaneChoice::Cheapest => true,
@@ -72,6 +76,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         order: layout.order,
         parts: Vec::new(),
         unrolls_tiles: false,
+        packs: may_pack && !is_vector,
         streams: tuning
             .streams
             .unwrap_or(is_vector && touched > 2.0 * Plan::SHARED_CACHE && written > Plan::SHARED_CACHE),
@@ -86,11 +91,12 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     // Narrower vectors make the same group longer, and gain no less.
     let budget = u64::from(tuning.group_budget) * u64::from(64 / request.target.vector_bytes()).min(2);
     plan.unrolls_tiles = request.survey.has_barrier && written_out <= budget;
-    plan.alternatives = alternatives(kernel, &plan, &layouts, layout);
+    plan.alternatives = alternatives(&costs, &plan, &layouts, layout);
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
         let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
         plan.alternatives.insert(2, Tuning { group_budget, ..plan.alternatives[0] });
     }
+    drop(costs);
     Plan { interior, ..plan }
 }
 
@@ -112,10 +118,18 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     /// Lanes multiply private memory, and past this it no longer fits any cache.
     const MAX_PRIVATE_BYTES: u64 = 1 << 20;
     let (request, extent) = (costs.kernel.request, costs.kernel.group.typical);
+    // Lanes keep each component of a wide type in a register of its own, and so spill where packs would not.
+    let has_packs = costs.usual_width() > 1;
+    let crowding = |lanes: [u8; 3]| {
+        let count = lanes.iter().product();
+        let demand = (has_packs && count > 1)
+            .then(|| pressure::of(costs.kernel, &costs.kernel.function.body, Axes::of(lanes), Axes::ALL, count));
+        (demand.map_or(0, |it| it.each) as f32 / request.target.vector_registers() as f32).clamp(1.0, 2.0)
+    };
     let layout = |lanes: [u8; 3], order| {
         let filled = |axis: usize| extent[axis] as f32 / extent[axis].next_multiple_of(lanes[axis].into()) as f32;
         let items: f32 = (0..3).map(|axis| f32::from(lanes[axis]) * filled(axis)).product();
-        Layout { lanes, order, item_cycles: costs.cycles(lanes, order[0]) / items }
+        Layout { lanes, order, item_cycles: costs.cycles(lanes, order[0]) * crowding(lanes) / items }
     };
     let survey = request.survey;
     if survey.uses_sub_groups {
@@ -156,14 +170,14 @@ fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
     if let Some(wanted) = tuning.parts {
         return fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, segment.statements).max(1));
     }
-    let is_scalar = plan.lane_count() == 1;
+    if plan.lane_count() == 1 {
+        return packed_parts(costs, plan, segment, budget);
+    }
     let candidates = plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1).map(|axis| {
         let demand =
             pressure::of(kernel, segment.statements, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
         let shared = costs.shared_fraction(segment.statements, plan.lanes, plan.order[0], axis);
-        let useful = if is_scalar {
-            1
-        } else if shared > 0.2 {
+        let useful = if shared > 0.2 {
             8
         } else if demand.is_in_loop {
             4
@@ -186,6 +200,20 @@ fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
         (parts, (1.0 - shared + shared / count) * (1.0 + 0.5 / count) + bias)
     });
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([1; 3], |best| best.0)
+}
+
+/// Scalar work-items run together only to fill their packs' vectors, and to share a loop's loads between rows.
+fn packed_parts(costs: &Costs, plan: &Plan, segment: &Segment, budget: u64) -> [u8; 3] {
+    let (kernel, width) = (costs.kernel, costs.usual_width());
+    let lanes = (kernel.request.target.vector_bytes() / costs.usual_lane_bytes()) as u8;
+    if width == 1 {
+        return [1; 3];
+    }
+    let demand = pressure::of(kernel, segment.statements, Axes::NONE, Axes::only(1), 1);
+    let shares = demand.is_in_loop && costs.shared_fraction(segment.statements, plan.lanes, 0, 1) > 0.02;
+    let registers = (kernel.request.target.vector_registers() * u32::from(width)).saturating_sub(demand.shared);
+    let rows = if shares { (registers / demand.each.max(1)).clamp(1, 4) as u8 } else { 1 };
+    fitted(kernel, plan, [(lanes / width).max(1), rows, 1], budget * u64::from(width))
 }
 
 /// At most the parts that are wanted, and at most `most` in all. They divide a group, and leave work for all threads.
@@ -215,7 +243,8 @@ fn is_bounded(kernel: &Kernel) -> bool {
 
 /// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
 /// with its choices spelt out.
-fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
+fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
+    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.usual_width() > 1);
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
     let own = Tuning {
         lanes: chosen.choice(),
@@ -229,12 +258,14 @@ fn alternatives(kernel: &Kernel, plan: &Plan, layouts: &[Layout], chosen: Layout
         found.extend((written > Plan::SHARED_CACHE / 4.0).then_some(Tuning { streams: Some(!plan.streams), ..own }));
         found.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
     }
-    let is_rival = |it: &&Layout| it.choice() != chosen.choice() && it.item_cycles < 2.0 * chosen.item_cycles;
+    let is_rival = |it: &&Layout| {
+        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 4.0 } else { 2.0 }) * chosen.item_cycles
+    };
     let mut rivals =
         layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
     found.extend(rivals.next());
     for scale in [|count: u8| count * 2, |count: u8| count / 2] {
-        for axis in plan.order.into_iter().filter(|_| plan.lane_count() > 1) {
+        for axis in plan.order.into_iter().filter(|_| has_vectors) {
             let mut wanted = widest;
             wanted[axis] = scale(widest[axis]).max(1);
             let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
