@@ -79,6 +79,23 @@ pub(crate) fn confine_thread(cpus: &[usize]) {
     }
 }
 
+/// New threads inherit the mask, so signals to the process go to the application's own threads. Faults stay unblocked,
+/// to reach its handlers.
+pub(crate) fn with_signals_blocked<T>(function: impl FnOnce() -> T) -> T {
+    // SAFETY: the sets are plain data, and the thread gets its own mask back.
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGPROF] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+        let result = function();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}
+
 /// A name that is equal for the CPUs that share the domain.
 pub(crate) fn domain_name(cpu: usize, domain: Domain) -> Option<String> {
     let folder = format!("/sys/devices/system/cpu/cpu{cpu}");

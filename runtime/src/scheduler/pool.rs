@@ -43,26 +43,9 @@ impl Pool {
                 .start_handler(move |_| host::confine_thread(&cpus))
                 // Without a handler, rayon aborts.
                 .panic_handler(drop);
-            let built = with_signals_blocked(|| builder.build());
+            let built = host::with_signals_blocked(|| builder.build());
             built.inspect_err(|error| log(format_args!("commands run on the calling threads: {error}"))).ok()
         };
         self.threads.get_or_init(start).as_ref()
-    }
-}
-
-/// New threads inherit the mask, so signals to the process go to the application's own threads. Faults stay unblocked,
-/// to reach its handlers.
-fn with_signals_blocked<T>(function: impl FnOnce() -> T) -> T {
-    // SAFETY: the sets are plain data, and the thread gets its own mask back.
-    unsafe {
-        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGPROF] {
-            libc::sigdelset(&mut blocked, fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
-        let result = function();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
     }
 }

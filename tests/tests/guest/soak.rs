@@ -38,3 +38,21 @@ fn memory_does_not_grow() {
 fn memory_does_not_grow_in_ten_million_launches() {
     in_subprocess(&[], || soak(100_000)).inspect(|printed| print!("{printed}"));
 }
+
+#[test]
+fn large_buffers_go_back_to_the_system() {
+    in_subprocess(&[], || {
+        let (s, before) = (Session::new(), memory("VmRSS"));
+        for mebibytes in [64, 64, 100, 64] {
+            let buffer = make!(Mem, clCreateBuffer(s.context.raw(), 0, mebibytes << 20, null_mut())).unwrap();
+            let filled = enqueue!(clEnqueueFillBuffer(s.queue.raw(), buffer.raw(), address(&1), 4, 0, mebibytes << 20));
+            filled.unwrap().wait().unwrap();
+        }
+        assert!((before + (90 << 20)..before + (120 << 20)).contains(&memory("VmHWM")));
+        let is_back = |_: u32| {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            memory("VmRSS") < before + (20 << 20)
+        };
+        assert!((0..600).any(is_back));
+    });
+}

@@ -1,6 +1,9 @@
 //! Host memory laid out for kernels: aligned, padded, staggered, and on huge pages when large.
 
+mod spare;
+
 use std::alloc::{self, Layout};
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -11,10 +14,9 @@ const PADDING: usize = 128;
 const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Uninitialised memory. It comes from the C allocator, which reuses what was freed without new page faults.
+/// Uninitialised memory.
 pub(crate) struct Allocation {
-    block: NonNull<u8>,
-    layout: Layout,
+    block: ManuallyDrop<Block>,
     start: *mut u8,
 }
 
@@ -22,6 +24,32 @@ pub(crate) struct Allocation {
 unsafe impl Send for Allocation {}
 // SAFETY: as above.
 unsafe impl Sync for Allocation {}
+
+/// It comes from the C allocator, which reuses small ones without new page faults.
+struct Block(NonNull<u8>, Layout);
+
+// SAFETY: it owns its bytes.
+unsafe impl Send for Block {}
+
+impl Block {
+    /// `size` is not zero. Aligning by hand keeps to `malloc`, which is several times as fast as `memalign`.
+    fn new(size: usize) -> Option<Block> {
+        let layout = Layout::from_size_align(size, 8).ok()?;
+        // SAFETY: the size is not zero.
+        Some(Block(NonNull::new(unsafe { alloc::alloc(layout) })?, layout))
+    }
+
+    fn size(&self) -> usize {
+        self.1.size()
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) };
+    }
+}
 
 impl Allocation {
     /// `align` is a power of two.
@@ -39,16 +67,20 @@ impl Allocation {
         if huge && used % HUGE_PAGE > HUGE_PAGE / 2 {
             used = used.checked_next_multiple_of(HUGE_PAGE)?;
         }
-        // Aligning by hand keeps to `malloc`, which is several times as fast as `memalign`.
-        let layout = Layout::from_size_align(used.checked_add(boundary)?, 8).ok()?;
-        // SAFETY: the size is not zero.
-        let block = NonNull::new(unsafe { alloc::alloc(layout) })?;
-        let base = block.as_ptr().map_addr(|address| address.next_multiple_of(boundary));
+        let needed = used.checked_add(boundary)?;
+        let block = if huge {
+            // With room for any stagger, a block suits the next buffer of the same size.
+            let roomy = size.checked_add(boundary + HUGE_PAGE / 2)?.checked_next_multiple_of(HUGE_PAGE)?.max(needed);
+            spare::take(roomy).or_else(|| Block::new(roomy))?
+        } else {
+            Block::new(needed)?
+        };
+        let base = block.0.as_ptr().map_addr(|address| address.next_multiple_of(boundary));
         if huge {
             // SAFETY: the range lies within the block, and the advice changes no contents.
             unsafe { libc::madvise(base.cast(), used - used % HUGE_PAGE, libc::MADV_HUGEPAGE) };
         }
-        Some(Allocation { block, layout, start: base.wrapping_add(stagger) })
+        Some(Allocation { block: ManuallyDrop::new(block), start: base.wrapping_add(stagger) })
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -58,8 +90,11 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: the block was allocated with this layout.
-        unsafe { alloc::dealloc(self.block.as_ptr(), self.layout) };
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        if block.size() > 2 * HUGE_PAGE {
+            spare::keep(block);
+        }
     }
 }
 
@@ -80,7 +115,7 @@ mod tests {
                 let allocation = Allocation::new(size, align).unwrap();
                 let start = allocation.start().addr();
                 assert_eq!(start % align.max(ALIGN), 0);
-                assert!(start + size + PADDING <= allocation.block.addr().get() + allocation.layout.size());
+                assert!(start + size + PADDING <= allocation.block.0.addr().get() + allocation.block.size());
             }
         }
     }
