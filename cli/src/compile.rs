@@ -18,6 +18,9 @@ pub struct Arguments {
     /// The stage to print. Those before `cranelift` are the compiler's own IR.
     #[arg(long, default_value = "assembly", value_parser = stage_parser())]
     stage: Stage,
+    /// Print an optimisation report in place of code: the lanes, and what becomes of each line of the source.
+    #[arg(long, conflicts_with = "stage")]
+    report: bool,
     /// Only this kernel.
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -47,6 +50,9 @@ static STAGE: OnceLock<Stage> = OnceLock::new();
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { file, options, .. } = &arguments;
     let source = std::fs::read(file).with_context(|| format!("can't read {}", file.display()))?;
+    if arguments.report {
+        cranecl_compiler::keep_sites();
+    }
     let built = match file.extension().is_some_and(|extension| extension == "spv") {
         true => Unit::translate(&source, &[], options).map(|unit| (unit, String::new())),
         false => Unit::compile_alone(&source, options),
@@ -55,7 +61,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     eprint!("{warnings}");
 
     STAGE.get_or_init(|| arguments.stage);
-    let policy = Policy { tier: arguments.tier, observer: Some(print), cache: None };
+    let policy =
+        Policy { tier: arguments.tier, observer: Some(if arguments.report { report } else { print }), cache: None };
     let target = Target { isa: arguments.isa.unwrap_or_else(Isa::of_host) };
     let program = Linked::new(&[Arc::new(unit)]).map_err(Error::msg)?.program(target, policy);
     let is_wanted =
@@ -72,6 +79,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn print(compilation: &Compilation) {
     // The reader may be gone, as behind `head`.
     let _ = writeln!(std::io::stdout(), "; {compilation}\n{}", compilation.text(*STAGE.wait()));
+}
+
+fn report(compilation: &Compilation) {
+    let _ = writeln!(std::io::stdout(), "{}", compilation.report());
 }
 
 fn compile(program: &Program, index: usize, arguments: &Arguments) -> Result<()> {

@@ -75,3 +75,35 @@ fn compile_prints_each_stage_or_the_errors() {
     let (is_ok, output) = compile(&[]);
     assert!(!is_ok && output.contains("FACTOR"), "{output}");
 }
+
+#[test]
+fn the_report_tells_each_lines_access_and_branches() {
+    let home = unpacked();
+    let source = "kernel void k(global float *out, global float *in, global int *places, int n) {
+        int i = get_global_id(0);
+        float x = in[i];
+        x += in[2 * i + 1];
+        x += in[places[i]];
+        x *= in[0];
+        while (x < 100) x = x * x + 1.5f;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[i] = x;
+    }";
+    fs::write(home.path().join("k.cl"), source).unwrap();
+    let (is_ok, report) = cranecl(home.path(), home.path(), &["compile", "k.cl", "--report"]);
+    assert!(is_ok && report.contains("lanes: ") && report.contains("barrier regions: "), "{report}");
+    let expected = [
+        (3, "load, contiguous"),
+        (4, "8 bytes apart"),
+        (5, "depends on data that line 5 reads"),
+        (5, "gathered"),
+        (6, "load, uniform"),
+        (7, "loop, diverges"),
+        (9, "store, contiguous"),
+    ];
+    for (line, finding) in expected {
+        let after = report.split_once(&format!(":{line}: ")).unwrap_or_default().1;
+        let mut findings = after.lines().skip(1).take_while(|line| line.contains("column"));
+        assert!(findings.any(|found| found.contains(finding)), "line {line} lacks `{finding}`:\n{report}");
+    }
+}

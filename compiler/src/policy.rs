@@ -81,6 +81,7 @@ pub struct Compilation<'a> {
     /// Counts the kernel's variants.
     pub(crate) number: u32,
     pub(crate) time: Duration,
+    pub(crate) spills: Option<usize>,
 }
 
 impl Compilation<'_> {
@@ -88,6 +89,14 @@ impl Compilation<'_> {
     pub fn file_stem(&self) -> String {
         let name = self.function.name.chars().take(200).map(|it| if it.is_ascii_alphanumeric() { it } else { '_' });
         format!("{}.{}", name.collect::<String>(), self.number)
+    }
+
+    /// The optimisation report. It covers the source's lines if [`keep_sites`](crate::keep_sites) came first.
+    pub fn report(&self) -> String {
+        let (name, number, level) = (&self.function.name, self.number, self.request.target.isa.name());
+        let spills = self.spills.map_or("not known at this level".to_owned(), |count| count.to_string());
+        let details = self.draft.report().unwrap_or_else(|error| error);
+        format!("kernel `{name}`, variant {number}, for {level}\n  values spilled from registers: {spills}\n{details}")
     }
 
     pub fn text(&self, stage: Stage) -> String {

@@ -2,12 +2,20 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cranecl_c::{Compiled, Header, Options, Preprocessed};
 use cranecl_ir::{Module, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::guarded;
+
+static KEEPS_SITES: AtomicBool = AtomicBool::new(false);
+
+/// From now on, instructions know their places in the source. That changes no code, but takes time.
+pub fn keep_sites() {
+    KEEPS_SITES.store(true, Relaxed);
+}
 
 pub struct Unit {
     pub(crate) module: Arc<Module>,
@@ -110,7 +118,7 @@ impl Unit {
     ) -> Result<(Unit, String), BuildError> {
         let mut parsed = Options::parse(options).map_err(BuildError::Options)?;
         parsed.is_whole_program = is_alone;
-        parsed.wants_sites |= cranecl_backend::is_recording_for_perf();
+        parsed.wants_sites |= KEEPS_SITES.load(Relaxed) || cranecl_backend::is_recording_for_perf();
         let compiled = guarded(|| compile(&parsed)).flatten().map_err(BuildError::Source)?;
         let unit = Unit {
             module: Arc::new(compiled.module),

@@ -134,7 +134,14 @@ impl Variant {
         let code = cranecl_backend::compile(&generated.function, tools.target)?;
         let compile_time = started.elapsed();
         if let Some(observer) = tools.policy.observer {
-            observer(&Compilation { request, draft, function: &generated.function, number, time: compile_time });
+            observer(&Compilation {
+                request,
+                draft,
+                function: &generated.function,
+                number,
+                time: compile_time,
+                spills: code.spills(),
+            });
         }
         let traits = Traits {
             tasks: generated.tasks,

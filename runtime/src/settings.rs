@@ -22,6 +22,8 @@ pub struct Settings {
     tier: Tier,
     /// `CRANECL_DUMP`: a folder for the code of each variant that is compiled.
     dump: Option<PathBuf>,
+    /// `CRANECL_REPORT`: whether to print an optimisation report for each variant.
+    reports: bool,
     /// `CRANECL_CACHE_MIB`: the size of the disk cache, which is under `XDG_CACHE_HOME`.
     cache: Option<Cache>,
 }
@@ -31,7 +33,12 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
     if let Some(Err(reason)) = value("CRANECL_PERF").map(|path| cranecl_compiler::record_for_perf(path.as_ref())) {
         log(format_args!("CRANECL_PERF is ignored: {reason}"));
     }
+    let reports = is_on("CRANECL_REPORT");
+    if reports {
+        cranecl_compiler::keep_sites();
+    }
     Settings {
+        reports,
         isa: read("CRANECL_ISA"),
         threads: read("CRANECL_THREADS"),
         tier: read("CRANECL_TIER").unwrap_or_default(),
@@ -42,7 +49,7 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
 });
 
 /// `CRANECL_LOG`: whether to say on standard error why calls fail.
-static LOGGING: Lazy<bool> = Lazy::new(|| value("CRANECL_LOG").is_some_and(|value| value != "0"));
+static LOGGING: Lazy<bool> = Lazy::new(|| is_on("CRANECL_LOG"));
 
 fn cache(mebibytes: u32) -> Option<Cache> {
     let folder = dirs::cache_dir().filter(|_| mebibytes > 0)?.join("cranecl/code");
@@ -50,12 +57,16 @@ fn cache(mebibytes: u32) -> Option<Cache> {
 }
 
 pub(crate) fn policy() -> Policy {
-    let cache = SETTINGS.cache.as_ref().filter(|_| SETTINGS.dump.is_none());
-    Policy { cache, tier: SETTINGS.tier, observer: (*LOGGING || SETTINGS.dump.is_some()).then_some(report) }
+    let shows_code = SETTINGS.dump.is_some() || SETTINGS.reports;
+    let cache = SETTINGS.cache.as_ref().filter(|_| !shows_code);
+    Policy { cache, tier: SETTINGS.tier, observer: (*LOGGING || shows_code).then_some(report) }
 }
 
 fn report(compilation: &Compilation) {
     log(compilation);
+    if SETTINGS.reports {
+        print(compilation.report());
+    }
     let Some(folder) = &SETTINGS.dump else { return };
     for stage in Stage::ALL {
         let path = folder.join(format!("{}.{}", compilation.file_stem(), stage.name()));
@@ -64,20 +75,25 @@ fn report(compilation: &Compilation) {
     }
 }
 
-/// Prints a message if the user asked for them. Control characters, which may come from a program's text, are escaped.
+/// Prints a message if the user asked for them.
 pub fn log(message: impl Display) {
     if *LOGGING {
-        let mut text = String::from("cranecl: ");
-        for character in message.to_string().trim_end().chars() {
-            match character {
-                '\n' => text.push_str("\n    "),
-                _ if character.is_control() && character != '\t' => text.extend(character.escape_default()),
-                _ => text.push(character),
-            }
-        }
-        text.push('\n');
-        let _ = std::io::stderr().write_all(text.as_bytes());
+        print(message);
     }
+}
+
+/// Control characters, which may come from a program's text, are escaped.
+fn print(message: impl Display) {
+    let mut text = String::from("cranecl: ");
+    for character in message.to_string().trim_end().chars() {
+        match character {
+            '\n' => text.push_str("\n    "),
+            _ if character.is_control() && character != '\t' => text.extend(character.escape_default()),
+            _ => text.push(character),
+        }
+    }
+    text.push('\n');
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
@@ -86,4 +102,8 @@ fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
 
 fn value(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn is_on(name: &str) -> bool {
+    value(name).is_some_and(|value| value != "0")
 }

@@ -14,6 +14,7 @@ mod emit;
 mod marks;
 mod plan;
 mod predicate;
+mod report;
 mod scratch;
 mod specialise;
 mod stages;
@@ -100,7 +101,7 @@ impl Draft<'_> {
     }
 
     pub fn generate(&self) -> Result<Generated, String> {
-        let (function, tasks, scratch_bytes) = emit::emit(self.kernel, self.stages, &self.plan)?;
+        let (function, tasks, scratch_bytes) = emit::emit(self.kernel, self.stages, &self.plan, None)?;
         let (synonyms, alternatives) = (self.plan.alternatives[..2].to_vec(), self.plan.alternatives[2..].to_vec());
         Ok(Generated { function, tasks, scratch_bytes, is_bounded: self.plan.is_bounded, synonyms, alternatives })
     }

@@ -59,3 +59,10 @@ fn the_trace_is_json_in_which_any_text_stays_text() {
     assert_eq!([count("build", OPTIONS), count("command", "traced"), count("command", "copy 4 bytes")], [1; 3]);
     assert!(events.iter().any(|event| event["name"] == "thread_name"));
 }
+
+#[test]
+fn a_running_program_gets_optimisation_reports() {
+    if let Some(printed) = in_subprocess(&[("CRANECL_REPORT", "1")], || add(1)) {
+        assert!(printed.contains("kernel `k`, variant 1") && printed.contains("store, contiguous"), "{printed}");
+    }
+}

@@ -14,6 +14,7 @@ impl Emitter<'_> {
     pub(super) fn branch(&mut self, branch: &If) {
         let parts = self.active.parts.clone();
         let conditions: Vec<Shape> = parts.iter().map(|&part| self.shape(branch.condition, part)).collect();
+        self.note_branch(branch.condition, false, !conditions.iter().all(|shape| shape.is_scalar()));
         let is_open = |shape: &Shape| matches!(shape, Shape::Affine(it) if !self.out.is_constant(it.base));
         let table = if conditions.iter().all(|&shape| shape == conditions[0] && shape.is_scalar()) {
             self.scalar_branch(branch)

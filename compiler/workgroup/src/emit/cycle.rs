@@ -32,6 +32,7 @@ impl Emitter<'_> {
             return self.serially(statement);
         }
         let diverges = variation.along(cycle.repeat, self.tile.lane_axes);
+        self.note_branch(cycle.repeat, true, diverges);
         let run = |this: &mut Self| {
             let skipped = this.blank_table(&cycle.results);
             this.when_occupied(|this| this.rounds(cycle, diverges), skipped)

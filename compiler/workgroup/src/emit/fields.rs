@@ -11,6 +11,7 @@ use super::Emitter;
 use super::network::{Pick, concatenate, route, split};
 use super::place::{Place, Spread};
 use super::shape::Shape;
+use crate::report::Finding;
 
 /// One load or store of one part.
 #[derive(Clone, Copy)]
@@ -259,6 +260,7 @@ impl Emitter<'_> {
     fn scatter(&mut self, field: Field, access: Access) {
         let ((index, scale), Some(value)) = (self.index(field.place.spread), field.value) else { return };
         let base = self.out.offset(field.place.base, field.place.displacement);
+        self.note_here(Finding::Scatter);
         self.out.emit(Op::Scatter { base, index, scale, value, mask: Some(field.mask), access }, Type::VOID);
     }
 
@@ -270,6 +272,7 @@ impl Emitter<'_> {
             self.look_up(*field, root).unwrap_or_else(|| {
                 let ((index, scale), mask) = (self.index(field.place.spread), Some(field.mask));
                 let base = self.out.offset(field.place.base, field.place.displacement);
+                self.note_here(Finding::Gather);
                 self.out.emit(Op::Gather { base, index, scale, mask, access }, field.ty.with_lanes(self.tile.lanes))
             })
         };

@@ -8,6 +8,7 @@ use super::Emitter;
 use super::fields::Field;
 use super::place::{Place, Spread};
 use super::shape::Shape;
+use crate::report::Finding;
 
 impl Emitter<'_> {
     /// Runs `access` on the fields, in a cheaper form if they turn out to have one.
@@ -58,6 +59,7 @@ impl Emitter<'_> {
             });
         }
         let is_lost = self.any(misses?);
+        self.note_here(Finding::Guess);
         Some((self.out.not(is_lost), guessed))
     }
 

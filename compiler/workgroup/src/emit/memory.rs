@@ -6,6 +6,7 @@ use super::Emitter;
 use super::fields::Field;
 use super::place::{Place, Spread};
 use super::shape::{Pattern, Shape};
+use crate::report::Finding;
 
 impl Emitter<'_> {
     pub(super) fn load(&mut self, instruction: Value) {
@@ -29,6 +30,7 @@ impl Emitter<'_> {
             }
             // Parts that read the same place read it once.
             let own = &mut fields[start..];
+            self.note(member, || Finding::Load(self.layout(pointer, own[0].place, ty)));
             if own.iter().all(|field| field.place == own[0].place) && own.iter().any(|field| field.mask != own[0].mask)
             {
                 let mask = self.union_mask();
@@ -67,6 +69,7 @@ impl Emitter<'_> {
                 let (place, shape, mask) =
                     (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
                 let ty = self.source.ty(value);
+                self.note(member, || Finding::Store(self.layout(pointer, place, ty)));
                 if place.spread == Spread::Fixed(Pattern::FLAT) {
                     self.store_one(place, shape, mask, Access { streaming: false, ..access });
                     continue;

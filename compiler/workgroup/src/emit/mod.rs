@@ -14,6 +14,7 @@ mod group;
 mod guess;
 mod memory;
 mod network;
+mod notes;
 mod place;
 mod serial;
 mod shape;
@@ -29,6 +30,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Axes, Kernel, Objects};
 use crate::plan::{MAX_PARTS, Plan};
+use crate::report::Notes;
 use crate::scratch::Scratch;
 use crate::specialise::{facts_of_word, word_of};
 use crate::stages::Stages;
@@ -37,7 +39,12 @@ use crate::{Tasks, block};
 use shape::{Patterns, Shape};
 
 /// Gives the function, its tasks and its need of scratch memory. The error is a line for the build log.
-pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Function, Tasks, u64), String> {
+pub(crate) fn emit(
+    kernel: &Kernel,
+    stages: &Stages,
+    plan: &Plan,
+    notes: Option<&Notes>,
+) -> Result<(Function, Tasks, u64), String> {
     let layout = Scratch::new(kernel, stages, plan)?;
     let mut out = Builder::new(kernel.function.name.clone(), kernel.request.target, Level::Machine);
     let [block, scratch, first, end] = [Type::PTR, Type::PTR, Type::I64, Type::I64].map(|ty| out.parameter(ty));
@@ -47,6 +54,7 @@ pub(crate) fn emit(kernel: &Kernel, stages: &Stages, plan: &Plan) -> Result<(Fun
         source: &kernel.function,
         stages,
         plan,
+        notes,
         out,
         block,
         scratch,
@@ -87,6 +95,7 @@ struct Emitter<'a> {
     source: &'a Function,
     stages: &'a Stages<'a>,
     plan: &'a Plan,
+    notes: Option<&'a Notes>,
     out: Builder,
     block: Value,
     scratch: Value,

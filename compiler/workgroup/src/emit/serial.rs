@@ -5,10 +5,20 @@ use cranecl_ir::{Binary, Cast, Compare, Op, Scalar, Statement, Type, Unary, Unro
 use super::Emitter;
 use super::shape::Shape;
 use crate::analysis::Axes;
+use crate::report::Finding;
 use crate::scratch::saved_type;
 
 impl Emitter<'_> {
     pub(super) fn serially(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Instruction(value) => self.note(*value, || Finding::Serial),
+            Statement::Loop(cycle) => self.note(cycle.repeat, || Finding::Serial),
+            Statement::Call(call) => {
+                self.out.function.here.clone_from(&call.site);
+                self.note_here(Finding::Serial);
+            }
+            Statement::If(_) => {}
+        }
         let statements = std::slice::from_ref(statement);
         let inputs = self.kernel.free_values(statements);
         let table = self.part_by_part(|this| {
