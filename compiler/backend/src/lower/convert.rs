@@ -31,6 +31,14 @@ impl Lowering<'_> {
                 let words = self.cast(cast, a, Scalar::I32);
                 self.cast(cast, words, to.scalar)
             }
+            Cast::SignedToFloat | Cast::UnsignedToFloat
+                if to.is_vector()
+                    && (from_bits, to_bits) == (64, 64)
+                    && cfg!(target_arch = "x86_64")
+                    && !self.has_mask_registers() =>
+            {
+                self.long_to_double(a, cast == Cast::SignedToFloat)
+            }
             Cast::SignedToFloat | Cast::UnsignedToFloat | Cast::FloatToSigned | Cast::FloatToUnsigned
                 if is_baseline_vector
                     && (from_bits != to_bits || (to_bits == 64 && !cfg!(target_arch = "aarch64"))) =>
@@ -82,6 +90,20 @@ impl Lowering<'_> {
             _ => lanes.iter().map(|lane| lane & to.ones()).collect(),
         };
         self.constant_lanes(to, &lanes)
+    }
+
+    /// Puts each half of the integer into the last places of a double of its own, and adds the two with one rounding.
+    fn long_to_double(&mut self, a: Value, signed: bool) -> Value {
+        let (low_unit, high_unit, bias) = (2f64.powi(52), 2f64.powi(84), u64::from(signed) << 31);
+        let (low, high) =
+            (self.with_constant(Binary::And, a, u32::MAX.into()), self.with_constant(Binary::UShr, a, 32));
+        let [low, high] = [(low, low_unit.to_bits()), (high, high_unit.to_bits() | bias)].map(|(half, bits)| {
+            let double = self.with_constant(Binary::Xor, half, bits);
+            self.reinterpret(double, Scalar::F64)
+        });
+        let excess = self.float(self.ty(high), high_unit + (bias << 32) as f64 + low_unit);
+        let high = self.binary(Binary::FSub, high, excess);
+        self.binary(Binary::FAdd, high, low)
     }
 
     fn unsigned_to_float(&mut self, a: Value, to: Type) -> Value {

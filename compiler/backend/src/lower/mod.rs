@@ -2,7 +2,7 @@
 //!
 //! [`Lowering::emit`] takes any operation on any type. It rewrites one that the level lacks as others, which it emits
 //! in turn: masks become integers ([`masks`]), long vectors become halves ([`split`]), and missing instructions become
-//! sequences ([`integer`], [`convert`], [`lanes`], [`memory`]). What is left is one Cranelift instruction ([`native`]).
+//! sequences ([`integer`], [`products`], [`convert`], [`lanes`], [`memory`], [`indexed`]). What is left is one Cranelift instruction ([`native`]).
 //! Instructions keep their order.
 
 mod control;
@@ -14,6 +14,7 @@ mod marks;
 mod masks;
 mod memory;
 mod native;
+mod products;
 mod split;
 mod survey;
 
@@ -33,7 +34,7 @@ pub struct Lowered {
     /// What each function that is called by name stands for.
     pub intrinsics: PrimaryMap<clif::FuncRef, Intrinsic>,
     pub marks: Marks,
-    /// Whether it has the address of our function that does.
+    /// Whether it calls the back end's clock, whose address differs from process to process.
     pub reads_clock: bool,
 }
 

@@ -1,4 +1,7 @@
 //! The wide emitter: x86-64 machine code with AVX2 or AVX-512, which Cranelift's own emitter stops short of.
+//!
+//! [`select`] turns Cranelift IR into [`machine`] instructions on any number of registers. [`sink`] and [`relieve`] move
+//! a few of them so that fewer are needed, [`allocate`] finds real ones, and [`emit()`] writes the bytes.
 
 mod allocate;
 mod emit;

@@ -137,7 +137,8 @@ impl Liveness {
                 if let Some((outer, weights)) = open.last_mut() {
                     let is_outside =
                         |&&(value, _): &&(Virtual, u32)| self.definitions[value.index()] < self.starts[*outer];
-                    let trips = if program.blocks[header].is_cold > program.blocks[*outer].is_cold { 0 } else { TRIPS };
+                    let trips =
+                        if program.blocks[header].is_cold && !program.blocks[*outer].is_cold { 0 } else { TRIPS };
                     let inherited = invariants.iter().filter(is_outside);
                     weights.extend(inherited.map(|&(value, weight)| (value, weight.saturating_mul(trips))));
                 }

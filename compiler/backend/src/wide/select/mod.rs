@@ -5,6 +5,8 @@
 
 mod access;
 mod condition;
+mod constants;
+mod definitions;
 mod general;
 mod logic;
 mod shuffle;
@@ -118,57 +120,6 @@ enum Kind {
 }
 
 impl<'a> Selector<'a> {
-    fn survey(&mut self) {
-        let layout = &self.lowered.function.layout;
-        layout.blocks().enumerate().for_each(|(number, block)| self.numbers[block] = number);
-        let (mut open_loops, mut effects) = (Vec::new(), u32::MAX);
-        for block in backwards(layout) {
-            let number = self.numbers[block];
-            if let Some(InstructionData::Jump { destination, .. }) =
-                layout.last_inst(block).map(|last| &self.dfg.insts[last])
-            {
-                let header = self.numbers[destination.block(&self.dfg.value_lists)];
-                if header <= number && open_loops.last() != Some(&header) {
-                    open_loops.push(header);
-                }
-            }
-            let cycle = open_loops.last().map_or(0, |&header| header as u32);
-            for instruction in layout.block_insts(block).rev() {
-                let (node, result) = (self.node(instruction), self.dfg.inst_results(instruction).first().copied());
-                let has_effect = self.has_effect(node);
-                if !has_effect && result.is_none_or(|result| self.values[result.index()].uses == 0) {
-                    continue;
-                }
-                effects -= u32::from(has_effect);
-                if node.kind == Kind::Plain(Opcode::Jump) {
-                    self.dfg.inst_values(instruction).for_each(|argument| self.values[argument.index()].uses += 1);
-                }
-                node.operands.iter().for_each(|operand| self.values[operand.index()].uses += 1);
-                result
-                    .iter()
-                    .for_each(|result| self.values[result.index()].definition = self.instructions.len() as u32);
-                let site = Site { block: number as u32, cycle, effects, has_effect };
-                self.instructions.push(Surveyed { node, site, instruction, result: result.into() });
-            }
-            open_loops.pop_if(|header| *header == number);
-        }
-        for at in 0..self.instructions.len() {
-            if let Some(result) = self.instructions[at].result.expand() {
-                self.values[result.index()].alias = self.alias_of(result, self.instructions[at].node).into();
-            }
-        }
-    }
-
-    fn has_effect(&self, node: Node) -> bool {
-        match node.kind {
-            Kind::Special(intrinsic) => intrinsic.has_effect(),
-            Kind::Plain(Opcode::Load) => !node.data.memflags_data(self.dfg).is_some_and(|flags| flags.notrap()),
-            Kind::Plain(opcode) => {
-                opcode.can_store() || opcode.is_terminator() || opcode.is_call() || opcode == Opcode::Fence
-            }
-        }
-    }
-
     /// `next` is the place of the block's last instruction. Returns the place after its first.
     fn block(&mut self, block: clif::Block, mut next: usize) -> usize {
         let layout = &self.lowered.function.layout;
@@ -271,128 +222,6 @@ impl<'a> Selector<'a> {
             };
         }
         self.registers[value.index()]
-    }
-
-    /// The value whose register also holds this one.
-    fn origin(&self, mut value: Value) -> Value {
-        while let Some(source) = self.values[value.index()].alias.expand() {
-            value = source;
-        }
-        value
-    }
-
-    fn alias_of(&self, value: Value, node: Node) -> Option<Value> {
-        let source = *node.operands.first()?;
-        let is_alias = match node.kind {
-            Kind::Plain(Opcode::Extractlane) if lane_number(node) > 0 => false,
-            Kind::Plain(Opcode::Bitcast | Opcode::Extractlane | Opcode::ScalarToVector | Opcode::Ireduce) => {
-                self.shape(self.ty(source)).class == self.shape(self.ty(value)).class
-            }
-            Kind::Plain(Opcode::Uextend) => self.clears_upper_bits(source),
-            kind => kind == Kind::Special(Intrinsic::Half(0)),
-        };
-        is_alias.then_some(source)
-    }
-
-    fn constant_of(&mut self, value: Value, shape: Shape) -> Option<Virtual> {
-        Some(match *self.definition(value)?.data {
-            InstructionData::UnaryImm { .. } => self.integer_constant(self.integer(value)?),
-            InstructionData::UnaryIeee32 { imm, .. } => self.constant(shape, &imm.bits().to_le_bytes()),
-            InstructionData::UnaryIeee64 { imm, .. } => self.constant(shape, &imm.bits().to_le_bytes()),
-            InstructionData::UnaryConst { .. } if shape.class == Class::Mask => {
-                let flags = self.vector_bytes(value)?.iter().step_by(2);
-                self.mask_constant(flags.rev().fold(0, |bits, &flag| bits << 1 | u16::from(flag)))
-            }
-            InstructionData::UnaryConst { .. } => self.constant(shape, self.vector_bytes(value)?),
-            _ => return None,
-        })
-    }
-
-    /// The pattern's length is a power of two.
-    fn constant(&mut self, shape: Shape, pattern: &[u8]) -> Virtual {
-        let mut bytes = [0; 64];
-        bytes.chunks_mut(pattern.len()).for_each(|chunk| chunk.copy_from_slice(pattern));
-        let period = [4, 8, 16, 32].into_iter().find(|&period| bytes[period..] == bytes[..64 - period]).unwrap_or(64);
-        let constant = Constant { bytes, period: period as u8 };
-        *self.constants.entry((constant, shape)).or_insert_with(|| {
-            self.program.constants.push(constant);
-            self.program.registers.push(VirtualData { shape, constant: Some(self.program.constants.len() as u32 - 1) })
-        })
-    }
-
-    fn integer_constant(&mut self, number: i64) -> Virtual {
-        self.constant(Shape::GENERAL, &number.to_le_bytes())
-    }
-
-    fn mask_constant(&mut self, bits: u16) -> Virtual {
-        self.constant(Shape::MASK, &bits.to_le_bytes())
-    }
-
-    /// A vector with these bits in every lane of the type.
-    fn lanes_constant(&mut self, ty: Type, bits: u64) -> Virtual {
-        self.constant(Shape::vector(ty.bytes()), &bits.to_le_bytes()[..lane_bytes(ty) as usize])
-    }
-
-    /// An integer constant, sign-extended.
-    fn integer(&self, value: Value) -> Option<i64> {
-        let InstructionData::UnaryImm { imm, .. } = self.definition(value)?.data else { return None };
-        let unused = 64 - self.ty(value).bits();
-        Some(imm.bits() << unused >> unused)
-    }
-
-    fn immediate(&self, value: Value) -> Option<i32> {
-        self.integer(value)?.try_into().ok()
-    }
-
-    fn vector_bytes(&self, value: Value) -> Option<&'a [u8]> {
-        let InstructionData::UnaryConst { constant_handle, .. } = self.definition(value)?.data else { return None };
-        Some(self.dfg.constants.get(*constant_handle).as_slice())
-    }
-
-    fn is_filled_with(&self, value: Value, byte: u8) -> bool {
-        self.vector_bytes(value).is_some_and(|bytes| bytes.iter().all(|&other| other == byte))
-    }
-
-    fn node(&self, instruction: Inst) -> Node<'a> {
-        let data = &self.dfg.insts[instruction];
-        let kind = match data {
-            InstructionData::Call { func_ref, .. } => Kind::Special(self.lowered.intrinsics[*func_ref]),
-            _ => Kind::Plain(data.opcode()),
-        };
-        Node { kind, data, operands: data.arguments(&self.dfg.value_lists) }
-    }
-
-    fn defining(&self, value: Value) -> Option<&Surveyed<'a>> {
-        self.instructions.get(self.values[value.index()].definition as usize)
-    }
-
-    fn definition(&self, value: Value) -> Option<Node<'a>> {
-        self.defining(value).map(|surveyed| surveyed.node)
-    }
-
-    /// The definition, if repeating it here would not move work into a loop.
-    fn nearby(&self, value: Value) -> Option<Node<'a>> {
-        self.defining(value).filter(|surveyed| surveyed.site.cycle == self.here.cycle).map(|surveyed| surveyed.node)
-    }
-
-    /// The definition, if it could as well be here and nothing else uses it.
-    fn absorbable(&self, value: Value) -> Option<Node<'a>> {
-        let &Surveyed { site, node, .. } = self.defining(value).filter(|_| self.values[value.index()].uses == 1)?;
-        let reads = matches!(
-            node.kind,
-            Kind::Plain(Opcode::Load) | Kind::Special(Intrinsic::MaskedLoad | Intrinsic::Gather(_))
-        );
-        let can_move = !site.has_effect && (!reads || site.effects == self.here.effects);
-        (can_move && site.block == self.here.block).then_some(node)
-    }
-
-    /// Like [`Self::absorbable`], for the value's [origin](Self::origin).
-    fn absorbable_origin(&self, mut value: Value) -> Option<(Value, Node<'a>)> {
-        while let Some(source) = self.values[value.index()].alias.expand() {
-            self.absorbable(value)?;
-            value = source;
-        }
-        Some((value, self.absorbable(value)?))
     }
 
     fn ty(&self, value: Value) -> Type {
