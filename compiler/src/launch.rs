@@ -48,14 +48,12 @@ pub(crate) struct Piece {
     variant: Arc<Variant>,
     block: Block,
     tasks: u64,
-    /// Tells launches apart by the words that their variant could have relied on.
-    signature: u64,
 }
 
 impl Piece {
     #[inline]
-    pub fn new(variant: Arc<Variant>, block: Block, signature: u64) -> Piece {
-        Piece { tasks: variant.tasks.count(block.words()), variant, block, signature }
+    pub fn new(variant: Arc<Variant>, block: Block) -> Piece {
+        Piece { tasks: variant.tasks.count(block.words()), variant, block }
     }
 
     fn scratch_bytes(&self) -> usize {
@@ -128,6 +126,6 @@ impl Launch {
     pub fn record(&self, spent: Duration) {
         let items: u64 = self.pieces().map(|piece| piece.block.items()).sum();
         let item_nanoseconds = spent.as_nanos() as u64 as f32 / items as f32;
-        self.pieces().for_each(|piece| piece.variant.record(item_nanoseconds, piece.block.items(), piece.signature));
+        self.pieces().for_each(|piece| piece.variant.record(item_nanoseconds));
     }
 }

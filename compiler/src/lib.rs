@@ -3,6 +3,7 @@
 mod binary;
 mod block;
 mod cache;
+mod case;
 mod guard;
 mod launch;
 mod library;

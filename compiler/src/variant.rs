@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use cranecl_backend::Code;
@@ -43,9 +43,6 @@ pub(crate) struct Variant {
     last_item_nanoseconds: AtomicU32,
     least_item_nanoseconds: AtomicU32,
     runs: AtomicU32,
-    spent: AtomicU64,
-    /// The time spent on each of some signatures, by their hashes.
-    heat: [(AtomicU64, AtomicU64); Variant::SIGNATURES],
 }
 
 /// What compiling has found out about a variant.
@@ -71,10 +68,7 @@ impl std::ops::Deref for Variant {
 }
 
 impl Variant {
-    const SIGNATURES: usize = 64;
     const CYCLE_NANOSECONDS: f32 = 0.3;
-    /// A program that launches often can afford some compiling, however short the launches.
-    const LAUNCH_CREDIT: u64 = 20_000;
 
     /// The error is a line for the build log.
     pub fn compile(
@@ -113,8 +107,6 @@ impl Variant {
             last_item_nanoseconds: AtomicU32::new((traits.item_cycles * Variant::CYCLE_NANOSECONDS).to_bits()),
             least_item_nanoseconds: AtomicU32::new(f32::INFINITY.to_bits()),
             runs: AtomicU32::new(0),
-            spent: AtomicU64::new(0),
-            heat: [const { (AtomicU64::new(0), AtomicU64::new(0)) }; Variant::SIGNATURES],
             traits,
         })
     }
@@ -169,24 +161,10 @@ impl Variant {
     }
 
     #[inline]
-    pub fn record(&self, item_nanoseconds: f32, items: u64, signature: u64) {
-        let add = |total: &AtomicU64, more: u64| total.store(total.load(Relaxed).saturating_add(more), Relaxed);
-        let nanoseconds = (item_nanoseconds * items as f32) as u64;
+    pub fn record(&self, item_nanoseconds: f32) {
         self.last_item_nanoseconds.store(item_nanoseconds.to_bits(), Relaxed);
         self.least_item_nanoseconds.store(self.least_item_nanoseconds().min(item_nanoseconds).to_bits(), Relaxed);
         self.runs.store(self.runs().saturating_add(1), Relaxed);
-        add(&self.spent, nanoseconds + Variant::LAUNCH_CREDIT);
-        let (owner, heat) = self.heat_of(signature);
-        if owner.load(Relaxed) != signature {
-            owner.store(signature, Relaxed);
-            heat.store(0, Relaxed);
-        }
-        add(heat, nanoseconds + Variant::LAUNCH_CREDIT);
-    }
-
-    #[inline]
-    fn heat_of(&self, signature: u64) -> &(AtomicU64, AtomicU64) {
-        &self.heat[(signature >> 32) as usize % Variant::SIGNATURES]
     }
 
     /// What the next launch will probably take for each work-item.
@@ -203,18 +181,5 @@ impl Variant {
     #[inline]
     pub fn runs(&self) -> u32 {
         self.runs.load(Relaxed)
-    }
-
-    /// By all threads, in all launches.
-    #[inline]
-    pub fn spent(&self) -> Duration {
-        Duration::from_nanos(self.spent.load(Relaxed))
-    }
-
-    /// In launches with one signature, as far as that is remembered.
-    #[inline]
-    pub fn spent_on(&self, signature: u64) -> Duration {
-        let (owner, heat) = self.heat_of(signature);
-        Duration::from_nanos(if owner.load(Relaxed) == signature { heat.load(Relaxed) } else { 0 })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A *case* is a set of launches that agree on some words of the block. The first launch makes a case that relies on
 //! every word that could help. When a launch differs, the words that changed are given up for good, so a kernel soon
-//! settles on a general case. From there on, compiling is paid for by the time already spent running:
+//! settles on a general case. From there on, compiling is paid for by the time of the launches so far:
 //!
 //! - quick code is replaced by fully optimised code;
 //! - launches that recur with the same words get a case of their own again;
@@ -17,6 +17,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::Tier;
 use crate::block::Block;
+use crate::case::{Case, Step};
 use crate::launch::Piece;
 use crate::variant::{Order, Toolchain, Variant};
 
@@ -33,62 +34,71 @@ struct State {
     /// For each word: whether it has been seen to change.
     changes: Vec<bool>,
     compiled: u32,
-}
-
-struct Case {
-    words: Vec<(usize, u64)>,
-    best: Arc<Variant>,
-    /// The variant that is being timed against the best.
-    challenger: Option<Arc<Variant>>,
-    tried: Vec<Tuning>,
-    trials: u32,
-    /// Time spent running the variants that are gone.
-    savings: Duration,
-    is_settled: bool,
+    specialised: u32,
 }
 
 impl Variants {
     const MAX_CASES: usize = 64;
-    const MAX_TRIALS: u32 = 12;
+    /// Launches that recur in a longer cycle than there are cases would never stop compiling.
+    const MAX_SPECIALISED: u32 = 48;
     /// Quick code would lose more than optimising costs on a launch this long.
     const LONG_LAUNCH: Duration = Duration::from_micros(700);
 
     pub fn new(survey: Survey) -> Variants {
         let words =
             (0..survey.dependence.len()).rev().filter(|&word| survey.dependence[word] != Dependence::None).collect();
-        let state = State { cases: Vec::new(), changes: vec![false; survey.dependence.len()], compiled: 0 };
+        let state =
+            State { cases: Vec::new(), changes: vec![false; survey.dependence.len()], compiled: 0, specialised: 0 };
         Variants { survey, words, state: Mutex::new(state) }
     }
 
     /// The error is a line for the build log. No lock is held while compiling.
     #[inline]
     pub fn piece(&self, tools: &Toolchain, block: Block, threads: u64) -> Result<Piece, String> {
-        let (mut state, mut signature) = (self.lock(), 0);
-        let words = block.words();
+        let (mut guard, words) = (self.lock(), block.words());
+        let state = &mut *guard;
         let case = state.cases.iter_mut().find(|case| case.words.iter().all(|&(word, value)| words[word] == value));
-        let order = match case {
-            Some(case) if case.is_settled => return Ok(Piece::new(case.best.clone(), block, signature)),
+        let (order, fallback) = match case {
+            Some(case) if case.is_settled => return Ok(Piece::new(case.best.clone(), block)),
             Some(case) => {
+                let signature = || (state.specialised < Variants::MAX_SPECIALISED).then(|| self.signature(words));
                 let is_exact = case.words.len() == self.words.len();
-                signature = if is_exact { 0 } else { self.signature(words) };
-                match case.next_step(is_exact, signature) {
-                    Step::Run(variant) => return Ok(Piece::new(variant, block, signature)),
+                let step = if is_exact {
+                    case.exact_step(block.items())
+                } else {
+                    case.general_step(block.items(), signature())
+                };
+                let order = match step {
+                    Step::Run(variant) => return Ok(Piece::new(variant, block)),
                     Step::Compile(tuning) => self.order(tuning, |word| case.words.iter().any(|it| it.0 == word)),
-                    Step::Specialise => self.order(Tuning::FULL, |_| true),
-                }
+                    Step::Specialise => {
+                        state.specialised += 1;
+                        self.order(Tuning::FULL, |_| true)
+                    }
+                };
+                (order, Some(case.best.clone()))
             }
-            None => self.first_order(&mut state, tools, words),
+            None => (self.first_order(state, tools, words), None),
         };
         state.compiled += 1;
         let order = Order { number: state.compiled, ..order };
-        drop(state);
-        let variant = Arc::new(Variant::compile(tools, &self.survey, &block, threads, &order)?);
+        drop(guard);
+        let variant = match (Variant::compile(tools, &self.survey, &block, threads, &order), fallback) {
+            (Ok(variant), _) => Arc::new(variant),
+            // Better code may be past a limit that the code in hand is not.
+            (Err(_), Some(fallback)) => {
+                let mut state = self.lock();
+                state.cases.iter_mut().for_each(|case| case.is_settled |= Arc::ptr_eq(&case.best, &fallback));
+                return Ok(Piece::new(fallback, block));
+            }
+            (Err(reason), None) => return Err(reason),
+        };
         if tools.policy.tier != Tier::Random {
             let relied_on = self.words.iter().filter(|&&word| order.known[word]).map(|&word| (word, words[word]));
             let is_settled = tools.policy.tier != Tier::Adaptive || !tools.optimises;
             self.lock().add(relied_on.collect(), variant.clone(), is_settled);
         }
-        Ok(Piece::new(variant, block, signature))
+        Ok(Piece::new(variant, block))
     }
 
     #[inline]
@@ -142,80 +152,13 @@ impl Variants {
 impl State {
     fn add(&mut self, words: Vec<(usize, u64)>, variant: Arc<Variant>, is_settled: bool) {
         if let Some(case) = self.cases.iter_mut().find(|case| case.words == words) {
-            if case.best.tuning == Tuning::QUICK {
-                case.savings = case.best.spent();
-                case.best = variant;
-            } else {
-                case.challenger = Some(variant);
-            }
-            return;
+            return case.add(variant);
         }
         if self.cases.len() == Variants::MAX_CASES {
-            let coldest = (0..self.cases.len()).min_by_key(|&index| self.cases[index].best.spent());
+            let coldest = (0..self.cases.len()).min_by_key(|&index| self.cases[index].earned);
             self.cases.remove(coldest.unwrap_or(0));
         }
         let place = self.cases.partition_point(|case| case.words.len() > words.len());
-        let case = Case {
-            words,
-            best: variant,
-            challenger: None,
-            tried: Vec::new(),
-            trials: 0,
-            savings: Duration::ZERO,
-            is_settled,
-        };
-        self.cases.insert(place, case);
-    }
-}
-
-enum Step {
-    Run(Arc<Variant>),
-    /// Another variant for the same case.
-    Compile(Tuning),
-    /// A new case for just this launch's words.
-    Specialise,
-}
-
-impl Case {
-    /// How many launches a variant is judged by. The first finds its code and its data cold.
-    const TRIAL_RUNS: u32 = 3;
-
-    #[inline]
-    fn next_step(&mut self, is_exact: bool, signature: u64) -> Step {
-        let (best, price) = (&self.best, 2 * self.best.compile_time);
-        if !is_exact && best.spent_on(signature) > 2 * price {
-            Step::Specialise
-        } else if best.tuning == Tuning::QUICK && best.spent() > price {
-            Step::Compile(Tuning::FULL)
-        } else if is_exact && best.tuning != Tuning::QUICK {
-            self.next_trial()
-        } else {
-            Step::Run(best.clone())
-        }
-    }
-
-    fn next_trial(&mut self) -> Step {
-        if let Some(challenger) = self.challenger.take() {
-            let ratio = challenger.least_item_nanoseconds() / self.best.least_item_nanoseconds();
-            let is_hopeless = challenger.runs() > 1 && ratio > 1.3 || challenger.runs() > 0 && ratio > 3.0;
-            if challenger.runs() < Case::TRIAL_RUNS && !is_hopeless {
-                return Step::Run(self.challenger.insert(challenger).clone());
-            }
-            let loser = if ratio < 0.96 { std::mem::replace(&mut self.best, challenger) } else { challenger };
-            self.tried.extend([loser.tuning].iter().chain(&loser.synonyms));
-            self.trials += 1;
-            self.savings += loser.spent();
-        }
-        let best = &self.best;
-        let untried = best.alternatives.iter().find(|it| **it != best.tuning && !self.tried.contains(it));
-        let price = best.compile_time * 2 * (self.trials + 1);
-        match untried.filter(|_| self.trials < Variants::MAX_TRIALS) {
-            Some(&tuning) if best.runs() >= Case::TRIAL_RUNS && best.spent() + self.savings > price => {
-                return Step::Compile(tuning);
-            }
-            Some(_) => {}
-            None => self.is_settled = true,
-        }
-        Step::Run(best.clone())
+        self.cases.insert(place, Case::new(words, variant, is_settled));
     }
 }

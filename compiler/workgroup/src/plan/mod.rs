@@ -1,20 +1,22 @@
 //! Chooses the tile: how its lanes lie in the group, and how many vectors of them run together.
 
+mod alternatives;
 mod cost;
+mod parts;
 mod pressure;
 
 use cranecl_ir::{Isa, Statement};
 
 use crate::analysis::{Axes, Interior, Kernel};
-use crate::stages::{Segment, Stages};
+use crate::stages::Stages;
 use crate::{LaneChoice, Tuning};
 
+use alternatives::alternatives;
 pub(crate) use cost::size;
 use cost::{Costs, trips};
+use parts::parts;
 
 pub(crate) const MAX_PARTS: usize = 16;
-/// For a tile whose parts are asked for, in instructions.
-const MAX_TILE_SIZE: u64 = 14_000;
 
 pub(crate) struct Plan {
     /// The box of work-items in one vector.
@@ -160,118 +162,9 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     layouts
 }
 
-/// As many parts as the registers hold, along the dimension where they share most.
-fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
-    let (kernel, tuning) = (costs.kernel, costs.kernel.request.tuning);
-    if segment.is_idle || tuning.tile_budget == 0 || kernel.request.survey.may_spin {
-        return [1; 3];
-    }
-    let budget = u64::from(tuning.tile_budget) / size(kernel, segment.statements).max(1);
-    if let Some(wanted) = tuning.parts {
-        return fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, segment.statements).max(1));
-    }
-    if plan.lane_count() == 1 {
-        return packed_parts(costs, plan, segment, budget);
-    }
-    let candidates = plan.order.into_iter().filter(|&axis| plan.vectors(kernel)[axis] > 1).map(|axis| {
-        let demand =
-            pressure::of(kernel, segment.statements, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
-        let shared = costs.shared_fraction(segment.statements, plan.lanes, plan.order[0], axis);
-        let useful = if shared > 0.2 {
-            8
-        } else if demand.is_in_loop {
-            4
-        } else {
-            2
-        };
-        let registers = kernel.request.target.vector_registers().saturating_sub(demand.shared + 3);
-        let mut wanted = [1; 3];
-        wanted[axis] = (registers / demand.each.max(1)).clamp(1, useful) as u8;
-        let parts = fitted(kernel, plan, wanted, budget);
-        let count = f32::from(parts[axis]);
-        // Neighbours in the other dimensions are the likeliest to leave a loop together.
-        let bias = if axis == plan.order[0] {
-            0.0
-        } else if demand.diverges {
-            -0.01
-        } else {
-            0.05
-        };
-        (parts, (1.0 - shared + shared / count) * (1.0 + 0.5 / count) + bias)
-    });
-    candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([1; 3], |best| best.0)
-}
-
-/// Scalar work-items run together only to fill their packs' vectors, and to share a loop's loads between rows.
-fn packed_parts(costs: &Costs, plan: &Plan, segment: &Segment, budget: u64) -> [u8; 3] {
-    let (kernel, width) = (costs.kernel, costs.usual_width());
-    let lanes = (kernel.request.target.vector_bytes() / costs.usual_lane_bytes()) as u8;
-    if width == 1 {
-        return [1; 3];
-    }
-    let demand = pressure::of(kernel, segment.statements, Axes::NONE, Axes::only(1), 1);
-    let shares = demand.is_in_loop && costs.shared_fraction(segment.statements, plan.lanes, 0, 1) > 0.02;
-    let registers = (kernel.request.target.vector_registers() * u32::from(width)).saturating_sub(demand.shared);
-    let rows = if shares { (registers / demand.each.max(1)).clamp(1, 4) as u8 } else { 1 };
-    fitted(kernel, plan, [(lanes / width).max(1), rows, 1], budget * u64::from(width))
-}
-
-/// At most the parts that are wanted, and at most `most` in all. They divide a group, and leave work for all threads.
-fn fitted(kernel: &Kernel, plan: &Plan, wanted: [u8; 3], most: u64) -> [u8; 3] {
-    let vectors = plan.vectors(kernel);
-    let mut left = most.clamp(1, MAX_PARTS as u64);
-    if kernel.group.is_merged {
-        left = left.min(vectors.into_iter().fold(1, u64::saturating_mul) / kernel.request.threads).max(1);
-    }
-    [0, 1, 2].map(|axis| {
-        let fits = |count: &u64| match kernel.group.is_merged {
-            true => vectors[axis] % count <= vectors[axis] / 8,
-            false => vectors[axis].is_multiple_of(*count),
-        };
-        let count = (1..=left.min(wanted[axis].into())).rev().find(fits).unwrap_or(1);
-        left /= count;
-        count as u8
-    })
-}
-
 fn is_bounded(kernel: &Kernel) -> bool {
     !crate::analysis::contains(&kernel.function.body, &|statement| match statement {
         Statement::Loop(cycle) => trips(kernel, cycle).is_none(),
         _ => matches!(statement, Statement::Call(_)),
     })
-}
-
-/// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
-/// with its choices spelt out.
-fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
-    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.usual_width() > 1);
-    let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
-    let own = Tuning {
-        lanes: chosen.choice(),
-        streams: Some(plan.streams),
-        prefetches: Some(plan.prefetches),
-        ..kernel.request.tuning
-    };
-    let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
-    let (touched, written) = cost::footprint(kernel);
-    if touched > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1 {
-        found.extend((written > Plan::SHARED_CACHE / 4.0).then_some(Tuning { streams: Some(!plan.streams), ..own }));
-        found.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
-    }
-    let is_rival = |it: &&Layout| {
-        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 4.0 } else { 2.0 }) * chosen.item_cycles
-    };
-    let mut rivals =
-        layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
-    found.extend(rivals.next());
-    for scale in [|count: u8| count * 2, |count: u8| count / 2] {
-        for axis in plan.order.into_iter().filter(|_| has_vectors) {
-            let mut wanted = widest;
-            wanted[axis] = scale(widest[axis]).max(1);
-            let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
-            found.extend((parts == wanted && parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
-        }
-    }
-    found.extend(rivals);
-    found
 }

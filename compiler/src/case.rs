@@ -1,0 +1,111 @@
+//! A set of launches that agree on some words of the block, and the search for their best code.
+//!
+//! Compiling is paid for by the time of the launches so far. That is counted as they are enqueued, since an
+//! application may enqueue thousands before the first has run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cranecl_workgroup::Tuning;
+
+use crate::variant::Variant;
+
+pub(crate) struct Case {
+    pub words: Vec<(usize, u64)>,
+    pub best: Arc<Variant>,
+    pub is_settled: bool,
+    /// What its launches were expected to take, on all threads together.
+    pub earned: Duration,
+    /// The variant that is being timed against the best, and how many launches it has been given.
+    challenger: Option<(Arc<Variant>, u32)>,
+    tried: Vec<Tuning>,
+    trials: u32,
+    /// The same as `earned` for some of the launches' signatures, by their hashes.
+    heat: Vec<(u64, Duration)>,
+}
+
+pub(crate) enum Step {
+    Run(Arc<Variant>),
+    /// Another variant for the same case.
+    Compile(Tuning),
+    /// A new case for just this launch's words.
+    Specialise,
+}
+
+impl Case {
+    const MAX_TRIALS: u32 = 12;
+    /// How many launches a variant is judged by. The first finds its code and its data cold.
+    const TRIAL_RUNS: u32 = 3;
+    const SIGNATURES: usize = 64;
+    /// A program that launches often can afford some compiling, however short the launches.
+    const LAUNCH_CREDIT: Duration = Duration::from_micros(20);
+
+    pub fn new(words: Vec<(usize, u64)>, best: Arc<Variant>, is_settled: bool) -> Case {
+        let (tried, heat) = (Vec::new(), Vec::new());
+        Case { words, best, is_settled, earned: Duration::ZERO, challenger: None, tried, trials: 0, heat }
+    }
+
+    /// Takes what [`Step::Compile`] asked for.
+    pub fn add(&mut self, variant: Arc<Variant>) {
+        if self.best.tuning == Tuning::QUICK { self.best = variant } else { self.challenger = Some((variant, 1)) }
+    }
+
+    /// For a case that relies on every word that could help.
+    #[inline]
+    pub fn exact_step(&mut self, items: u64) -> Step {
+        self.earn(items);
+        if self.best.tuning == Tuning::QUICK { self.upgrade() } else { self.trial() }
+    }
+
+    /// For any other. `signature` is a hash of all those words, if the launch may get a case of its own.
+    #[inline]
+    pub fn general_step(&mut self, items: u64, signature: Option<u64>) -> Step {
+        let earned = self.earn(items);
+        let Some(signature) = signature else { return self.upgrade() };
+        self.heat.resize(Case::SIGNATURES, (0, Duration::ZERO));
+        let entry = &mut self.heat[(signature >> 32) as usize % Case::SIGNATURES];
+        let earlier = if entry.0 == signature { entry.1 } else { Duration::ZERO };
+        *entry = (signature, earlier + earned);
+        if earlier > 4 * self.best.compile_time { Step::Specialise } else { self.upgrade() }
+    }
+
+    #[inline]
+    fn earn(&mut self, items: u64) -> Duration {
+        let earned = Duration::from_nanos((self.best.item_nanoseconds() * items as f32) as u64) + Case::LAUNCH_CREDIT;
+        self.earned = self.earned.saturating_add(earned);
+        earned
+    }
+
+    #[inline]
+    fn upgrade(&self) -> Step {
+        let pays = self.best.tuning == Tuning::QUICK && self.earned > 2 * self.best.compile_time;
+        if pays { Step::Compile(Tuning::FULL) } else { Step::Run(self.best.clone()) }
+    }
+
+    fn trial(&mut self) -> Step {
+        if let Some((challenger, given)) = &mut self.challenger {
+            let (runs, ratio) =
+                (challenger.runs(), challenger.least_item_nanoseconds() / self.best.least_item_nanoseconds());
+            if runs < *given {
+                return Step::Run(self.best.clone());
+            } else if *given < Case::TRIAL_RUNS && ratio < if runs > 1 { 1.2 } else { 2.0 } {
+                *given += 1;
+                return Step::Run(challenger.clone());
+            }
+            if ratio < 0.96 {
+                std::mem::swap(&mut self.best, challenger);
+            }
+            self.tried.extend([challenger.tuning].iter().chain(&challenger.synonyms));
+            (self.challenger, self.trials) = (None, self.trials + 1);
+        }
+        let best = &self.best;
+        let untried = best.alternatives.iter().find(|it| **it != best.tuning && !self.tried.contains(it));
+        let pays = best.runs() >= 2 && self.earned > 2 * (self.trials + 1) * best.compile_time;
+        match untried.filter(|_| self.trials < Case::MAX_TRIALS) {
+            Some(&tuning) if pays => return Step::Compile(tuning),
+            Some(_) => {}
+            None => self.is_settled = true,
+        }
+        Step::Run(best.clone())
+    }
+}

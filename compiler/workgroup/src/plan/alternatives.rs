@@ -1,0 +1,48 @@
+//! What else might be worth timing.
+
+use super::cost::{self, Costs, size};
+use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted};
+use super::{Layout, Plan};
+use crate::{Tuning, block};
+
+/// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
+/// with its choices spelt out.
+pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
+    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.usual_width() > 1);
+    let has_vectors = has_vectors && kernel.request.survey.private_bytes <= MAX_PRIVATE_BYTES_IN_PARTS;
+    let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
+    let own = Tuning {
+        lanes: chosen.choice(),
+        streams: Some(plan.streams),
+        prefetches: Some(plan.prefetches),
+        ..kernel.request.tuning
+    };
+    let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
+    let (touched, written) = cost::footprint(kernel);
+    let mut for_memory = Vec::new();
+    if touched > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1 {
+        for_memory
+            .extend((written > Plan::SHARED_CACHE / 4.0).then_some(Tuning { streams: Some(!plan.streams), ..own }));
+        for_memory.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
+    }
+    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    if plan.item_cycles * items < 0.6 * touched {
+        found.append(&mut for_memory);
+    }
+    let is_rival = |it: &&Layout| {
+        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 4.0 } else { 2.0 }) * chosen.item_cycles
+    };
+    let mut rivals =
+        layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
+    found.extend(rivals.next());
+    for scale in [|count: u8| count * 2, |count: u8| count / 2] {
+        for axis in plan.order.into_iter().filter(|_| has_vectors) {
+            let mut wanted = widest;
+            wanted[axis] = scale(widest[axis]).max(1);
+            let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
+            found.extend((parts == wanted && parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
+        }
+    }
+    found.extend(for_memory.into_iter().chain(rivals));
+    found
+}
