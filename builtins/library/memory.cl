@@ -49,8 +49,7 @@ event_t async_work_group_copy_2D2D($A void *to, size_t to_offset, const $A.2 voi
     for (size_t line = 0; line < lines; line++) {
         $A uchar *target = ($A uchar *)to + (to_offset + line * to_line) * size;
         const $A.2 uchar *source = (const $A.2 uchar *)from + (from_offset + line * from_line) * size;
-        if (size % 4 == 0) __copy_together(($A uint *)target, (const $A.2 uint *)source, count * (size / 4));
-        else __copy_together(target, source, count * size);
+        __copy_together(target, source, count * size);
     }
     return event;
 }

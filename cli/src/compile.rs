@@ -105,7 +105,7 @@ fn compile(program: &Program, index: usize, arguments: &Arguments) -> Result<()>
                 }
                 // Nothing runs, so any addresses that keep the buffers apart will do.
                 ParameterKind::Pointer(_) | ParameterKind::Pipe { .. } => {
-                    Argument::Memory { address: ordinal << 32, size: Some(64 << 20) }
+                    Argument::Memory { address: ordinal << 32, size: Some(64 << 20), is_read_only: false }
                 }
                 ParameterKind::Image(..) => Argument::Image(image.as_bytes()),
                 _ => Argument::Bytes(bytes),

@@ -54,7 +54,7 @@ impl Block {
                     distance
                 }
                 (Argument::Bytes(bytes), _) => word(bytes),
-                (Argument::Memory { address, size }, _) => {
+                (Argument::Memory { address, size, .. }, _) => {
                     // A pointer into the middle of an object may be used to reach back.
                     let (start, end) = size.map_or((0, u64::MAX), |size| (address, address + size));
                     let (start, end) = if address == 0 { (0, 0) } else { (start, end) };

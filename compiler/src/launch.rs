@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cranecl_check::Findings;
+
 use crate::block::Block;
 use crate::variant::Variant;
 
@@ -25,7 +27,7 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
     /// A pointer to global or constant memory. `size` counts the bytes from there to the end of its object, if the
     /// pointer is known to be that object's start.
-    Memory { address: u64, size: Option<u64> },
+    Memory { address: u64, size: Option<u64>, is_read_only: bool },
     /// So many bytes of local memory.
     Local(u64),
     /// An image's descriptor, which must stay in place and unchanged until the launch ends.
@@ -41,6 +43,8 @@ pub struct Launch {
     first: Piece,
     /// The short groups at the range's ends.
     others: Vec<Piece>,
+    /// In checked mode.
+    pub(crate) findings: Option<Arc<Findings>>,
 }
 
 /// Groups of one size.
@@ -67,7 +71,7 @@ impl Launch {
 
     #[inline]
     pub(crate) fn new(first: Piece, others: Vec<Piece>) -> Launch {
-        Launch { first, others }
+        Launch { first, others, findings: None }
     }
 
     #[inline]
@@ -119,6 +123,12 @@ impl Launch {
             }
             tasks = tasks.start.saturating_sub(piece.tasks)..tasks.end.saturating_sub(piece.tasks);
         }
+    }
+
+    /// The faults that checked mode has found since the last call, as text for the user.
+    #[inline]
+    pub fn take_report(&self) -> Option<String> {
+        self.findings.as_ref()?.take_report()
     }
 
     /// Reports the time that all threads together spent in one run of all tasks. It decides when better code pays.

@@ -4,6 +4,7 @@ mod binary;
 mod block;
 mod cache;
 mod case;
+mod checked;
 mod guard;
 mod launch;
 mod library;
@@ -18,6 +19,7 @@ mod variants;
 
 pub use binary::{Binary, BinaryKind};
 pub use cache::Cache;
+pub use checked::{check_kernels, checks_kernels};
 pub use cranecl_backend::record_for_perf;
 pub use cranecl_builtins as builtins;
 pub use cranecl_c::{Header, Options};

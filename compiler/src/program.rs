@@ -8,6 +8,7 @@ use once_cell::race::OnceBox;
 
 use crate::block::Block;
 use crate::cache::Shelf;
+use crate::checked::{CheckedKernel, checks_kernels};
 use crate::variant::Toolchain;
 use crate::variants::Variants;
 use crate::{Argument, Launch, LaunchError, Linked, NdRange, Policy, Tier, guarded};
@@ -16,6 +17,8 @@ pub struct Program {
     kernels: Vec<Kernel>,
     /// Threads race to fill these rather than wait, which a forked child could do for ever.
     variants: Vec<OnceBox<Variants>>,
+    /// Empty, but in checked mode.
+    checked: Vec<OnceBox<CheckedKernel>>,
     tools: Toolchain,
 }
 
@@ -40,9 +43,11 @@ impl Program {
         policy: Policy,
     ) -> Program {
         let variants = kernels.iter().map(|_| OnceBox::new()).collect();
-        let is_observed = !optimises || policy.tier == Tier::Random || cranecl_backend::is_recording_for_perf();
+        let checked = kernels.iter().filter(|_| checks_kernels()).map(|_| OnceBox::new()).collect();
+        let is_observed =
+            !optimises || checks_kernels() || policy.tier == Tier::Random || cranecl_backend::is_recording_for_perf();
         let shelf = policy.cache.filter(|_| !is_observed).map(|cache| Shelf::new(cache, names.clone(), target));
-        Program { kernels, variants, tools: Toolchain { names, shelf, target, optimises, policy } }
+        Program { kernels, variants, checked, tools: Toolchain { names, shelf, target, optimises, policy } }
     }
 
     /// Other methods name a kernel by its place here.
@@ -90,18 +95,21 @@ impl Program {
         threads: usize,
     ) -> Result<Launch, LaunchError> {
         let variants = self.variants(kernel)?;
-        let block = Block::new(&self.kernels[kernel], &variants.survey, range, arguments);
-        let piece = |block| variants.piece(&self.tools, block, threads as u64).map_err(LaunchError);
-        if !block.is_partial() {
-            return Ok(Launch::new(piece(block)?, Vec::new()));
+        if let Some(checked) = self.checked.get(kernel) {
+            let make =
+                || guarded(|| CheckedKernel::new(&self.kernels[kernel], &variants.survey, &self.tools)).flatten();
+            let checked = checked.get_or_try_init(|| make().map(Box::new).map_err(LaunchError))?;
+            return checked.prepare(&self.tools, range, arguments, threads);
         }
-        let mut pieces = block.pieces().map(piece).collect::<Result<Vec<_>, _>>()?;
-        Ok(Launch::new(pieces.remove(0), pieces))
+        variants.launch(&self.tools, Block::new(&self.kernels[kernel], &variants.survey, range, arguments), threads)
     }
 
     /// The same launch with the code that is best by now, for one that has waited behind others.
     pub fn renew(&self, kernel: usize, launch: &Launch, threads: usize) -> Option<Launch> {
-        let variants = self.variants(kernel).ok().filter(|_| self.tools.policy.tier == Tier::Adaptive)?;
+        let variants = self
+            .variants(kernel)
+            .ok()
+            .filter(|_| self.tools.policy.tier == Tier::Adaptive && self.checked.is_empty())?;
         let mut pieces = launch.blocks().map(|block| variants.piece(&self.tools, block.clone(), threads as u64).ok());
         Some(Launch::new(pieces.next()??, pieces.collect::<Option<_>>()?))
     }

@@ -18,7 +18,7 @@ use rustc_hash::FxBuildHasher;
 use crate::Tier;
 use crate::block::Block;
 use crate::case::{Case, Step};
-use crate::launch::Piece;
+use crate::launch::{Launch, LaunchError, Piece};
 use crate::variant::{Order, Toolchain, Variant};
 
 pub(crate) struct Variants {
@@ -50,6 +50,16 @@ impl Variants {
         let state =
             State { cases: Vec::new(), changes: vec![false; survey.dependence.len()], compiled: 0, specialised: 0 };
         Variants { survey, words, state: Mutex::new(state) }
+    }
+
+    #[inline]
+    pub fn launch(&self, tools: &Toolchain, block: Block, threads: usize) -> Result<Launch, LaunchError> {
+        let piece = |block| self.piece(tools, block, threads as u64).map_err(LaunchError);
+        if !block.is_partial() {
+            return Ok(Launch::new(piece(block)?, Vec::new()));
+        }
+        let mut pieces = block.pieces().map(piece).collect::<Result<Vec<_>, _>>()?;
+        Ok(Launch::new(pieces.remove(0), pieces))
     }
 
     /// The error is a line for the build log. No lock is held while compiling.

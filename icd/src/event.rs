@@ -149,7 +149,7 @@ fn status_code(status: Result<Stage, Failure>) -> cl_int {
         Ok(Stage::Running) => CL_RUNNING,
         Ok(Stage::Ended) => CL_COMPLETE,
         Err(Failure::Dependency) => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-        Err(Failure::Resources) => CL_OUT_OF_RESOURCES,
+        Err(Failure::Resources | Failure::Check) => CL_OUT_OF_RESOURCES,
         Err(Failure::User(code)) => code,
     }
 }

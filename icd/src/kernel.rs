@@ -93,7 +93,10 @@ impl Kernel {
                 Value::Local(value.size as u64)
             }
             ParameterKind::Pointer(_) => match handle()?.optional::<Mem>()? {
-                Some(buffer) => Value::Buffer(Arc::downgrade(buffer.buffer_in(context)?)),
+                Some(buffer) => Value::Buffer {
+                    memory: Arc::downgrade(buffer.buffer_in(context)?),
+                    is_read_only: buffer.flags.has(CL_MEM_READ_ONLY),
+                },
                 None => Value::Address(0),
             },
             ParameterKind::Image(shape, access) => {

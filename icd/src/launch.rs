@@ -54,7 +54,14 @@ impl From<Refusal> for Error {
 #[inline]
 pub fn command(queue: &Queue, kernel: &Kernel, grid: &Grid, values: &[Value]) -> Result<Command> {
     let default_queue = queue.context.default_queues.of(&queue.device).and_then(|queue| queue.on_device.clone());
-    Ok(kernel.code_in(queue)?.command(&queue.device.inner, default_queue, grid, values)?)
+    let mut command = kernel.code_in(queue)?.command(&queue.device.inner, default_queue, grid, values)?;
+    if runtime::checks_kernels()
+        && let Command::Kernel(run) = &mut command
+    {
+        let context = queue.context.clone();
+        run.on_fault = Some(Box::new(move |report| context.notify(report)));
+    }
+    Ok(command)
 }
 
 #[entry_point(clEnqueueNDRangeKernel)]

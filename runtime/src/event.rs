@@ -31,6 +31,8 @@ pub enum Failure {
     Dependency,
     /// Its working memory could not be had.
     Resources,
+    /// Checked mode has found a fault in its kernel.
+    Check,
     /// The application's own code for a user event.
     User(i32),
 }

@@ -25,7 +25,10 @@ pub enum Value {
     Unset,
     /// A scalar, a vector, a struct or a sampler's flags.
     Bytes(SmallVec<[u8; 16]>),
-    Buffer(Weak<Memory>),
+    Buffer {
+        memory: Weak<Memory>,
+        is_read_only: bool,
+    },
     /// Null, or any pointer into the process.
     Address(u64),
     /// So many bytes of local memory.
@@ -133,13 +136,13 @@ impl Kernel {
             arguments.push(match value {
                 Value::Unset => return Err(Refusal::Arguments(format!("argument {index} is not set"))),
                 Value::Bytes(bytes) => Argument::Bytes(bytes),
-                &Value::Address(address) => Argument::Memory { address, size: None },
+                &Value::Address(address) => Argument::Memory { address, size: None, is_read_only: false },
                 &Value::Local(size) => Argument::Local(size),
-                Value::Buffer(memory) => {
+                &Value::Buffer { ref memory, is_read_only } => {
                     let memory = memory.upgrade().ok_or_else(released)?;
                     let (address, size) = (memory.start().expose_provenance() as u64, Some(memory.size() as u64));
                     keep.push(memory);
-                    Argument::Memory { address, size }
+                    Argument::Memory { address, size, is_read_only }
                 }
                 Value::Image(image) => {
                     keep.push(image.upgrade().ok_or_else(released)?);
@@ -150,7 +153,7 @@ impl Kernel {
                     let end = End { pipe: pipe.upgrade().ok_or_else(released)?, is_written };
                     let address = end.address();
                     pipes.push(end);
-                    Argument::Memory { address, size: Some(size_of::<PipeEnd>() as u64) }
+                    Argument::Memory { address, size: Some(size_of::<PipeEnd>() as u64), is_read_only: false }
                 }
                 Value::Queue(queue, handle) => {
                     queues.push(queue.upgrade().ok_or_else(released)?);

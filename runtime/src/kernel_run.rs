@@ -1,6 +1,7 @@
 //! A kernel's launch as a command.
 
 use std::any::Any;
+use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,14 +22,25 @@ pub struct KernelRun {
     /// The objects in its arguments.
     pub(crate) keep: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
     pub(crate) surroundings: Option<Box<Surroundings>>,
+    /// Is told what checked mode reports.
+    pub on_fault: Option<Box<Listener>>,
 }
+
+type Listener = dyn Fn(&str) + Send + Sync;
 
 impl KernelRun {
     #[inline]
     pub(crate) fn new(kernel: &Kernel, launch: Launch, threads: usize) -> KernelRun {
         let cost = Cost { time: launch.expected_time(), is_bounded: launch.is_bounded() };
         let kernel = (!cost.seems_small() || trace::is_on()).then(|| (kernel.clone(), threads));
-        KernelRun { launch, expected_time: cost.time, kernel, keep: SmallVec::new(), surroundings: None }
+        KernelRun {
+            launch,
+            expected_time: cost.time,
+            kernel,
+            keep: SmallVec::new(),
+            surroundings: None,
+            on_fault: None,
+        }
     }
 
     #[inline]
@@ -41,11 +53,21 @@ impl KernelRun {
             Some(KernelRun::new(kernel, kernel.renew(&self.launch, *threads)?, *threads))
         });
         let current = renewed.as_ref().unwrap_or(self);
-        run(current).map(|spent| current.finish(spent))
+        current.finish(run(current)?).map_or(Ok(()), |report| Err(self.fail(&report)))
     }
 
-    pub(crate) fn finish(&self, spent: Duration) {
+    /// Gives checked mode's report, if it has found faults.
+    #[inline]
+    pub(crate) fn finish(&self, spent: Duration) -> Option<String> {
         self.launch.record(spent);
+        self.launch.take_report()
+    }
+
+    #[cold]
+    pub(crate) fn fail(&self, report: &str) -> Failure {
+        let _ = std::io::stderr().write_all(report.as_bytes());
+        self.on_fault.iter().for_each(|tell| tell(report));
+        Failure::Check
     }
 }
 

@@ -30,7 +30,9 @@ mod transfer;
 pub use allocation::ALIGN;
 pub use command::{Command, Recording};
 pub use context::{Context, SharedKind, SharedMemory};
-pub use cranecl_compiler::{BinaryKind, DefaultFloatState, Header, KernelFacts, Options, builtins, guarded, ir, spirv};
+pub use cranecl_compiler::{
+    BinaryKind, DefaultFloatState, Header, KernelFacts, Options, builtins, checks_kernels, guarded, ir, spirv,
+};
 pub use destructors::Destructors;
 pub use device::Device;
 pub use event::{Event, Failure, Stage};

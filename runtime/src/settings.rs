@@ -37,6 +37,10 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
     if reports {
         cranecl_compiler::keep_sites();
     }
+    // `CRANECL_CHECK`: whether kernels look for their own faults.
+    if is_on("CRANECL_CHECK") {
+        cranecl_compiler::check_kernels();
+    }
     Settings {
         reports,
         isa: read("CRANECL_ISA"),

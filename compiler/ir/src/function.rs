@@ -26,10 +26,12 @@ entity_impl!(Symbol, "symbol");
 pub struct Lanes(u32);
 entity_impl!(Lanes, "lanes");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SlotData {
     pub size: u64,
     pub align: u32,
+    /// Only where there are [sites](Site).
+    pub name: Option<Name>,
 }
 
 /// Vectors are passed and returned as their components. A struct is passed as the address of its bytes, which the

@@ -23,7 +23,7 @@ pub use module::{
 };
 pub use op::{Access, Atomic, Binary, Cast, Compare, Fusion, Op, Query, Space, Unary};
 pub use resolve::{Definition, Resolver};
-pub use site::{DataKind, DataType, Member, Scope, Site, SourceFile, Variable};
+pub use site::{DataKind, DataType, Demands, Member, Scope, Site, SourceFile, Variable};
 pub use target::{Isa, Target};
 pub use types::{Scalar, Type};
 pub use verify::verify;

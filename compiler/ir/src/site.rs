@@ -23,6 +23,32 @@ pub struct Site {
     pub scope: Option<Arc<Scope>>,
     /// The variable whose address an [`Op::Mark`](crate::Op::Mark) gives. It belongs to `scope`.
     pub variable: Option<Arc<Variable>>,
+    /// For an access that the source itself makes.
+    pub demands: Option<Demands>,
+}
+
+/// What the language asks of an access, beyond that it stays within its object.
+#[derive(Clone, Copy, Debug)]
+pub struct Demands {
+    /// The address is `phase` more than a multiple of this.
+    pub align: u32,
+    pub phase: u32,
+    /// Whether it is part of copying a struct, which need not be wholly initialised.
+    pub is_copy: bool,
+}
+
+impl Demands {
+    pub const NONE: Demands = Demands { align: 1, phase: 0, is_copy: false };
+
+    /// For an address so many bytes further on.
+    pub fn plus(self, bytes: u64) -> Demands {
+        Demands { phase: self.phase.wrapping_add(bytes as u32) % self.align, ..self }
+    }
+
+    /// For an address any multiple of so many bytes further on.
+    pub fn strided(self, bytes: u64) -> Demands {
+        Demands { align: 1 << (bytes | u64::from(self.align)).trailing_zeros(), ..self }.plus(0)
+    }
 }
 
 #[derive(Debug)]

@@ -23,6 +23,7 @@ mod tuning;
 
 use cranecl_ir::{Function, Resolver, Target};
 
+pub use analysis::Sources;
 pub use block::Tasks;
 pub use survey::{Dependence, Excerpt, Survey};
 pub use tuning::{LaneChoice, Tuning};

@@ -55,7 +55,7 @@ impl Scratch {
         let vectors = plan.live_vectors(kernel);
         for value in used.iter() {
             let Op::Slot(slot) = function.op(value) else { continue };
-            let (data, element) = (function.slots[slot], kernel.objects.element_bytes(slot));
+            let (data, element) = (&function.slots[slot], kernel.objects.element_bytes(slot));
             let size = data.size.max(1).next_multiple_of(data.align.into());
             let vector_stride = size.saturating_mul(lanes);
             let start = allot(vector_stride.saturating_mul(vectors), data.align);

@@ -111,7 +111,7 @@ pub(crate) fn execute(root: &KernelRun, surroundings: &Surroundings, run: Runner
 
 impl Family<'_> {
     fn run_waves(&self, root: &KernelRun, run: Runner<'_>) -> Result<(), Failure> {
-        self.run_wave([Member::new(root, None)].into_iter(), run)?;
+        self.run_wave(root, [Member::new(root, None)].into_iter(), run)?;
         loop {
             let mut children = std::mem::take(&mut self.state.lock().ready);
             if children.is_empty() {
@@ -123,17 +123,23 @@ impl Family<'_> {
             }
             let members =
                 children.iter().filter_map(|it| Some(Member::new(it.kernel.as_ref()?, it.completion.as_ref())));
-            let outcome = self.run_wave(members, run);
+            let outcome = self.run_wave(root, members, run);
             let mut state = self.state.lock();
             children.into_iter().for_each(|child| state.complete(child, outcome.is_err()));
             outcome?;
         }
     }
 
-    fn run_wave<'m>(&self, members: impl Iterator<Item = Member<'m>>, run: Runner<'_>) -> Result<(), Failure> {
+    fn run_wave<'m>(
+        &self,
+        root: &KernelRun,
+        members: impl Iterator<Item = Member<'m>>,
+        run: Runner<'_>,
+    ) -> Result<(), Failure> {
         let _pipes: Vec<_> = self.surroundings.pipes.iter().map(End::open).collect();
         let wave = Wave::new(members, |request, completion| self.answer(request, completion));
-        run(&wave).map(|_| wave.finish())
+        run(&wave)?;
+        wave.finish().map_or(Ok(()), |report| Err(root.fail(&report)))
     }
 }
 

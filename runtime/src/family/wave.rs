@@ -44,8 +44,9 @@ impl<'a, F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Wave<'a, F> {
         wave
     }
 
-    pub fn finish(&self) {
-        self.members.iter().for_each(|member| member.kernel.finish(Duration::from_nanos(member.spent.load(Relaxed))));
+    /// Gives the first of checked mode's reports.
+    pub fn finish(&self) -> Option<String> {
+        self.members.iter().find_map(|member| member.kernel.finish(Duration::from_nanos(member.spent.load(Relaxed))))
     }
 }
 

@@ -79,13 +79,14 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// All loads come first, so that the two may overlap.
     fn copy_leaves(&mut self, target: Memory, source: Memory, leaves: &[(u64, ir::Type)]) {
-        let values: Vec<Value> = leaves.iter().map(|&(offset, ty)| self.load(source.plus(offset), ty)).collect();
+        let values: Vec<Value> =
+            leaves.iter().map(|&(offset, ty)| self.load(source.copied().plus(offset), ty)).collect();
         leaves.iter().zip(values).for_each(|(&(offset, _), value)| self.store(target.plus(offset), value));
     }
 
     fn copy_word(&mut self, target: Memory, source: Memory, index: Value, word: ir::Type) {
         let [source, target] = [source, target].map(|memory| self.indexed(memory, index, word.bytes().into()));
-        let value = self.load(source, word);
+        let value = self.load(source.copied(), word);
         self.store(target, value);
     }
 

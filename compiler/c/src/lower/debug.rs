@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cranecl_ir::{self as ir, DataKind, DataType, Member, Name, Op, Query, Scope, Site, SourceFile, Value};
+use cranecl_ir::{self as ir, DataKind, DataType, Demands, Member, Name, Op, Query, Scope, Site, SourceFile, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -50,6 +50,7 @@ impl<'a, 's> Locator<'a, 's> {
             caller: None,
             scope: self.scopes.last().cloned(),
             variable: None,
+            demands: None,
         })
     }
 
@@ -114,6 +115,23 @@ impl<'a> Lowering<'a, '_, '_> {
         let result = lower(self);
         self.builder.function_mut().here = outer;
         result
+    }
+
+    /// Adds a load or a store, whose site tells checked mode what it may ask of it.
+    #[inline]
+    pub(super) fn push_access(&mut self, op: Op, ty: ir::Type, demands: Demands) -> Value {
+        let Some(here) = self.builder.function().here.clone() else { return self.builder.push(op, ty) };
+        self.builder.function_mut().here = Some(Arc::new(Site { demands: Some(demands), ..Site::clone(&here) }));
+        let value = self.builder.push(op, ty);
+        self.builder.function_mut().here = Some(here);
+        value
+    }
+
+    pub(super) fn name_slot(&mut self, address: Value, variable: &Variable<'a>) {
+        if let (Some(_), Op::Slot(slot)) = (&self.reach.locator, self.builder.function().op(address)) {
+            let name = Some(variable.name.to_string()).filter(|name| !name.is_empty());
+            self.builder.function_mut().slots[slot].name = name.map(Name::from);
+        }
     }
 
     /// Starts a statement, where a debugger can stop.

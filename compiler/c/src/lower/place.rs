@@ -1,6 +1,6 @@
 //! Where variables live, and reading and writing what an lvalue designates.
 
-use cranecl_ir::{self as ir, Access, Binary, Cast, Compare, Op, SlotData, Space, Value};
+use cranecl_ir::{self as ir, Access, Binary, Cast, Compare, Demands, Op, SlotData, Space, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowering, Values, registers, representation};
@@ -16,6 +16,7 @@ pub(super) struct Memory {
     pub base: Value,
     pub offset: i64,
     pub access: Access,
+    pub demands: Demands,
 }
 
 #[derive(Clone)]
@@ -42,11 +43,16 @@ pub(super) struct Place {
 
 impl Memory {
     pub fn at(base: Value, space: Space) -> Memory {
-        Memory { base, offset: 0, access: Access::plain(space) }
+        Memory { base, offset: 0, access: Access::plain(space), demands: Demands::NONE }
     }
 
     pub fn plus(self, offset: u64) -> Memory {
-        Memory { offset: self.offset.wrapping_add(offset as i64), ..self }
+        Memory { offset: self.offset.wrapping_add(offset as i64), demands: self.demands.plus(offset), ..self }
+    }
+
+    /// As the source of a struct's copy.
+    pub fn copied(self) -> Memory {
+        Memory { demands: Demands { is_copy: true, ..self.demands }, ..self }
     }
 
     /// The object of that type here.
@@ -106,7 +112,9 @@ impl<'a> Lowering<'a, '_, '_> {
         } else if self.becomes_table(variable) {
             Storage::Memory(self.global(variable, Space::Constant))
         } else if declared.ty.is_aggregate() || variable.is_addressed.get() || self.describes_variables() {
-            Storage::Memory(self.slot(declared.ty.size(), declared.align().max(declared.ty.align())))
+            let memory = self.slot(declared.ty.size(), declared.align().max(declared.ty.align()));
+            self.name_slot(memory.base, variable);
+            Storage::Memory(memory)
         } else {
             Storage::Registers(registers(declared.ty).map(|register| self.builder.variable(register)).collect())
         };
@@ -132,7 +140,7 @@ impl<'a> Lowering<'a, '_, '_> {
     }
 
     pub(super) fn slot(&mut self, size: u64, align: u32) -> Memory {
-        let slot = self.builder.function_mut().slots.push(SlotData { size: size.max(1), align });
+        let slot = self.builder.function_mut().slots.push(SlotData { size: size.max(1), align, name: None });
         Memory::at(self.builder.push(Op::Slot(slot), ir::Type::PTR), Space::Private)
     }
 
@@ -163,7 +171,11 @@ impl<'a> Lowering<'a, '_, '_> {
                 self.declare(variable);
                 self.variable_memory(variable)
             }
-            Form::Dereference(pointer) => Memory::at(self.scalar(pointer), object.qualifiers.space()),
+            Form::Dereference(pointer) => {
+                let align = if let Type::Pointer(pointee) = pointer.ty { pointee.align().clamp(1, 128) } else { 1 };
+                let demands = Demands { align, ..Demands::NONE };
+                Memory { demands, ..Memory::at(self.scalar(pointer), object.qualifiers.space()) }
+            }
             Form::Member(whole, offset) => self.memory(whole).plus(offset),
             Form::Element(array, index) => {
                 let array = self.memory(array);
@@ -183,7 +195,8 @@ impl<'a> Lowering<'a, '_, '_> {
         }
         let start = self.address(memory);
         let bytes = if stride == 1 { index } else { self.with_constant(Binary::Mul, index, stride as u64) };
-        Memory { base: self.builder.push(Op::PtrAdd(start, bytes), ir::Type::PTR), offset: 0, ..memory }
+        let demands = memory.demands.strided(stride as u64);
+        Memory { base: self.builder.push(Op::PtrAdd(start, bytes), ir::Type::PTR), offset: 0, demands, ..memory }
     }
 
     pub(super) fn address(&mut self, memory: Memory) -> Value {
@@ -268,11 +281,15 @@ impl<'a> Lowering<'a, '_, '_> {
 
     pub(super) fn load(&mut self, memory: Memory, ty: ir::Type) -> Value {
         let address = self.address(memory);
-        self.builder.push(Op::Load { address, mask: None, access: memory.access }, ty)
+        self.push_access(Op::Load { address, mask: None, access: memory.access }, ty, memory.demands)
     }
 
     pub(super) fn store(&mut self, memory: Memory, value: Value) {
         let address = self.address(memory);
-        self.builder.push(Op::Store { address, value, mask: None, access: memory.access }, ir::Type::VOID);
+        self.push_access(
+            Op::Store { address, value, mask: None, access: memory.access },
+            ir::Type::VOID,
+            memory.demands,
+        );
     }
 }

@@ -154,9 +154,9 @@ impl Rewriter<'_> {
             Op::Query(Query::HasFma) => Op::Const(self.environment.target().has_fma().into()),
             // The answer may be an instruction, which is visible only here.
             Op::Query(query) => return self.environment.query(&mut self.builder, query, ty),
-            Op::Slot(slot) => {
-                Op::Slot(*frame.slots[slot].get_or_insert_with(|| function.slots.push(frame.source.slots[slot])))
-            }
+            Op::Slot(slot) => Op::Slot(
+                *frame.slots[slot].get_or_insert_with(|| function.slots.push(frame.source.slots[slot].clone())),
+            ),
             Op::Address(symbol) => {
                 let name = &frame.source.symbols[symbol];
                 Op::Address(*self.symbols.entry(name.clone()).or_insert_with(|| function.symbols.push(name.clone())))

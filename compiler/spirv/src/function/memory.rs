@@ -114,7 +114,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn slot(&mut self, size: u64, align: u32) -> Value {
-        let slot = self.function_mut().slots.push(SlotData { size: size.max(1), align });
+        let slot = self.function_mut().slots.push(SlotData { size: size.max(1), align, name: None });
         self.push(ir::Op::Slot(slot), ir::Type::PTR)
     }
 

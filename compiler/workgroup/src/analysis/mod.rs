@@ -18,7 +18,8 @@ use smallvec::SmallVec;
 pub(crate) use interior::{Interior, Outcome};
 pub(crate) use objects::Objects;
 pub(crate) use siblings::Siblings;
-pub(crate) use sources::{Sources, contains, is_retry, may_spin};
+pub use sources::Sources;
+pub(crate) use sources::{contains, is_retry, may_spin};
 pub(crate) use tally::Tally;
 pub(crate) use variation::{Axes, Variation};
 

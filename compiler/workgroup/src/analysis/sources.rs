@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// What each carried value and each result is bound to.
-pub(crate) struct Sources(SecondaryMap<Value, Option<Binding>>);
+pub struct Sources(SecondaryMap<Value, Option<Binding>>);
 
 #[derive(Clone, Copy)]
 struct Binding {

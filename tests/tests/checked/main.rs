@@ -1,0 +1,108 @@
+//! Checked mode, as an application sees it.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+
+use cranecl_cts_subset::sys::*;
+use cranecl_cts_subset::*;
+
+/// Comes before each body, on the first line.
+const HEAD: &str = "typedef struct { int first, second; } Pair; constant int primes[] = {2, 3, 5, 7}; global int counters[3]; \
+    int fetch(global const int *p, int i) { return p[i]; } \
+    kernel void k(global int *out, global const int *in, constant int *table, local int *scratch, global int *nothing, int n) { \
+    int i = get_global_id(0), lid = get_local_id(0);";
+
+static TOLD: Mutex<String> = Mutex::new(String::new());
+
+unsafe extern "C" fn listen(message: *const c_char, _: *const c_void, _: usize, _: *mut c_void) {
+    // SAFETY: the driver passes a C string.
+    TOLD.lock().unwrap().push_str(&unsafe { CStr::from_ptr(message) }.to_string_lossy());
+}
+
+fn listening_session() -> Session {
+    let plain = Session::new();
+    // SAFETY: the device is live, and the objects are fresh.
+    unsafe {
+        let context =
+            create(|code| cl!(clCreateContext(null(), 1, &plain.device, Some(listen), null_mut(), code))).unwrap();
+        let queue = create(|code| cl!(clCreateCommandQueue(context, plain.device, 0, code))).unwrap();
+        Session { queue: Queue::from_raw(queue), context: Context::from_raw(context), ..plain }
+    }
+}
+
+/// Runs a body that starts on that line, and gives what the callback was told. Memory that is not the kernel's must
+/// stay as it is.
+fn run(session: &Session, line: usize, body: &str) -> String {
+    #[repr(align(128))]
+    struct Memory([i32; 512]);
+    let start = || Memory(std::array::from_fn(|i| i as i32 % 128));
+    let mut memory = start();
+    let base = memory.0.as_mut_ptr();
+    let buffer = |flags, first: usize, count: usize| {
+        let (context, flags) = (session.context.raw(), flags | CL_MEM_USE_HOST_PTR);
+        // SAFETY: the range is within the memory, which outlives the launch.
+        unsafe {
+            Mem::from_raw(
+                create(|code| cl!(clCreateBuffer(context, flags, 4 * count, base.add(first).cast(), code))).unwrap(),
+            )
+        }
+    };
+    let (out, input, table) = (buffer(0, 128, 128), buffer(CL_MEM_READ_ONLY, 0, 128), buffer(0, 384, 16));
+    let kernel = session.kernel(format!("{HEAD}{}{body}\n}}", "\n".repeat(line - 1)), "-cl-std=CL3.0");
+    let arguments: [&dyn Argument; 6] = [&out, &input, &table, &Local(256), &0usize, &128];
+    let event = session.launch(&kernel, &[128], Some(&[64]), &arguments).unwrap();
+    session.finish();
+    let report = std::mem::take(&mut *TOLD.lock().unwrap());
+    assert_eq!(event.status(), if report.is_empty() { CL_COMPLETE } else { CL_OUT_OF_RESOURCES }, "{body}");
+    assert!(memory.0[..128] == start().0[..128] && memory.0[256..] == start().0[256..], "{body}");
+    report
+}
+
+/// Checks each paragraph but the first, given its first line's number, at each level and with arbitrary code.
+fn for_each_body(text: &str, check: impl Fn(usize, &str, String)) {
+    for (isa, tier) in [("scalar", ""), ("sse2", ""), ("avx2", "full"), ("avx512", ""), ("avx512", "random")] {
+        in_subprocess(&[("CRANECL_CHECK", "1"), ("CRANECL_ISA", isa), ("CRANECL_TIER", tier)], || {
+            let (session, mut line) = (listening_session(), 1);
+            for body in text.split("\n\n") {
+                if line > 1 {
+                    check(line, body, run(&session, line, body));
+                }
+                line += body.lines().count() + 1;
+            }
+        });
+    }
+}
+
+#[test]
+fn faults_are_reported_at_their_lines() {
+    for_each_body(include_str!("faulty.cl"), |first, body, report| {
+        let (index, line) = body.lines().enumerate().find(|(_, line)| line.contains(" // ")).unwrap();
+        let place = format!("<source>:{}:", first + index);
+        // The report quotes the line, comment and all.
+        let own_words: String = report.lines().filter(|line| !line.contains(" | ")).collect();
+        for phrase in line.split_once(" // ").unwrap().1.split("; ").chain([&*place, "in kernel `k`"]) {
+            assert!(own_words.contains(phrase), "{body}\nhas no {phrase:?} in\n{report}");
+        }
+    });
+}
+
+#[test]
+fn sound_kernels_are_not_reported() {
+    for_each_body(include_str!("sound.cl"), |_, body, report| assert!(report.is_empty(), "{body}\n{report}"));
+}
+
+#[test]
+fn the_report_goes_to_standard_error_and_the_queue_goes_on() {
+    let printed = in_subprocess(&[("CRANECL_CHECK", "1")], || {
+        let session = listening_session();
+        assert!(!run(&session, 2, "out[n] = 1; /* \x1b[2J */").is_empty());
+        assert!(run(&session, 2, "out[i] = 1;").is_empty());
+    });
+    let Some(printed) = printed else { return };
+    assert!(
+        printed.contains("error: out-of-bounds write in kernel `k`") && printed.contains("2 | out[n] = 1;"),
+        "{printed}"
+    );
+    assert!(!printed.contains('\x1b'));
+}
