@@ -31,7 +31,7 @@ pub fn prepare(program: &Program, global: [u64; 2], local: [u32; 2], numbers: &[
     let mut numbers = numbers.iter();
     let argument = |(parameter, ordinal): (&cranecl_compiler::ir::Parameter, u64)| match parameter.kind {
         ParameterKind::Pointer(Space::Local) => Argument::Local(1024),
-        ParameterKind::Pointer(_) => Argument::Memory { address: ordinal << 32, size: Some(4096) },
+        ParameterKind::Pointer(_) => Argument::Memory { address: ordinal << 32, size: Some(4096), is_read_only: false },
         _ => Argument::Bytes(numbers.next().unwrap()),
     };
     let arguments: Vec<Argument> = program.kernels()[0].parameters.iter().zip(1..).map(argument).collect();
