@@ -17,6 +17,7 @@ pub struct Touch {
 pub(super) struct Order<'a> {
     places: SecondaryMap<Value, Place<'a>>,
     events: Vec<Event>,
+    lists: usize,
     /// Each event's span before it was changed.
     moves: Vec<(usize, (usize, usize))>,
 }
@@ -50,7 +51,7 @@ impl<'a> Order<'a> {
     const MAX_MOVE: usize = 400;
 
     pub fn new(function: &'a Function, touch: &dyn Fn(Value) -> Touch) -> Order<'a> {
-        let mut order = Order { places: SecondaryMap::new(), events: Vec::new(), moves: Vec::new() };
+        let mut order = Order { places: SecondaryMap::new(), events: Vec::new(), lists: 0, moves: Vec::new() };
         order.visit(function, &function.body, 0, &mut 0, touch);
         order
     }
@@ -69,17 +70,13 @@ impl<'a> Order<'a> {
                 this.places[value] = Place { position: *count, loop_depth, cycle, event: None };
             }
         };
+        self.lists += 1;
+        let list = self.lists;
         for statement in statements {
             let (mut cycle, number) = (None, self.events.len());
             let anything = Touch { base: 0, offset: 0, objects: Objects::ALL };
-            let effect = Event {
-                instruction: None,
-                touch: anything,
-                bytes: 0,
-                writes: true,
-                list: statements.as_ptr().addr(),
-                span: (number, number),
-            };
+            let effect =
+                Event { instruction: None, touch: anything, bytes: 0, writes: true, list, span: (number, number) };
             match statement {
                 Statement::If(branch) => {
                     self.visit(function, &branch.then.body, loop_depth, count, touch);
@@ -143,12 +140,7 @@ impl<'a> Order<'a> {
     pub fn runs_of_stores(&self) -> Vec<Vec<Value>> {
         let mut stores: Vec<&Event> =
             self.events.iter().filter(|event| event.writes && event.instruction.is_some()).collect();
-        // Where a list lies in memory must not decide the order.
-        let mut lists: Vec<usize> = Vec::new();
-        stores.iter().for_each(|event| lists.extend((!lists.contains(&event.list)).then_some(event.list)));
-        stores.sort_by_cached_key(|it| {
-            (lists.iter().position(|&list| list == it.list), it.touch.base, it.bytes, it.touch.offset)
-        });
+        stores.sort_by_key(|event| (event.list, event.touch.base, event.bytes, event.touch.offset));
         let runs = stores.chunk_by(|a, b| a.precedes(b)).filter(|run| run.len() > 1);
         runs.map(|run| run.iter().filter_map(|event| event.instruction).collect()).collect()
     }

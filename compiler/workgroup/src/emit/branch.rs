@@ -5,7 +5,7 @@ use cranecl_ir::{Arm, Binary, If, Op, Statement, Value};
 use super::shape::{Affine, Shape};
 use super::{Emitter, Parts};
 use crate::analysis::contains;
-use crate::plan::size;
+use crate::plan::size_up_to;
 
 impl Emitter<'_> {
     /// A test of the mask costs more than so many masked instructions, since it is often mispredicted.
@@ -54,7 +54,8 @@ impl Emitter<'_> {
 
     /// The cheaper arm goes first, so that skipping the other skips the blend too.
     fn masked_branch(&mut self, branch: &If, conditions: &[Shape]) -> Vec<Shape> {
-        let mut arms = [(&branch.then, true), (&branch.otherwise, false)].map(|it| (size(self.kernel, &it.0.body), it));
+        let mut arms = [(&branch.then, true), (&branch.otherwise, false)]
+            .map(|it| (size_up_to(self.kernel, &it.0.body, 16 * Emitter::MAX_UNGUARDED), it));
         arms.sort_by_key(|arm| arm.0);
         let mut table = self.blank_table(&branch.results);
         for (size, (arm, truth)) in arms {

@@ -322,9 +322,16 @@ impl Emitter<'_> {
             columns.iter().max()?.checked_add(1)?,
             lanes.min((self.kernel.request.target.vector_bytes() / ty.bytes()) as u8),
         );
-        if count < 2 || !count.is_power_of_two() || count > width || access.volatile {
+        if count < 2
+            || count > width
+            || !count.is_power_of_two() && self.kernel.request.target.isa < cranecl_ir::Isa::Avx2
+            || usize::from(count) > 2 * fields.len()
+            || access.volatile
+        {
             return None;
         }
+        let (needed, count) = (count, count.next_power_of_two());
+        let own = self.out.lane_constants(Type::BOOL.with_lanes(count), (0..count).map(|lane| (lane < needed).into()));
         let is_needed = self.is_occupied(mask);
         let load = |this: &mut Self| {
             // Inactive lanes read an active one's row.
@@ -340,7 +347,7 @@ impl Emitter<'_> {
                 let bytes = this.out.binary_with(Binary::Mul, index, scale.into());
                 let address = this.out.ptr_add(place.base, bytes);
                 let address = this.out.offset(address, least);
-                this.out.load(ty.with_lanes(count), address, None, access)
+                this.out.load(ty.with_lanes(count), address, Some(own), access)
             };
             let rows: Vec<Value> = (0..lanes).map(row).collect();
             this.temporaries_end = temporaries;

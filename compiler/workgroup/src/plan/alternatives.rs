@@ -8,7 +8,7 @@ use crate::{Tuning, block};
 /// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
 /// with its choices spelt out.
 pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
-    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.usual_width() > 1);
+    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.pack_width > 1);
     let has_vectors = has_vectors && kernel.request.survey.private_bytes <= MAX_PRIVATE_BYTES_IN_PARTS;
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
     let own = Tuning {

@@ -1,10 +1,12 @@
 //! Guesses how many processor cycles code takes for one vector of work-items.
 
+use std::cell::Cell;
+
 use cranecl_ir::{Binary, Loop, Op, Query, Statement, Unary, Value};
 use cranecl_opt::{Packing, step_of};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Axes, Interior, Kernel, Outcome, pointer_of};
+use crate::analysis::{Axes, Interior, Kernel, Outcome, contains, pointer_of};
 use crate::block;
 
 /// For a loop whose length is not known.
@@ -14,7 +16,13 @@ pub(super) struct Costs<'a> {
     pub kernel: &'a Kernel<'a>,
     pub interior: &'a Interior,
     /// What scalar code would pack, if it may.
-    pub packing: Option<Packing>,
+    packing: Option<Packing>,
+    /// Each counter's initial value and step.
+    counters: FxHashMap<Value, (Value, Value)>,
+    /// Whether most of the work is on 4-byte or on 8-byte lanes.
+    pub lane_bytes: u32,
+    /// The width of the packs that do most of the work.
+    pub pack_width: u8,
 }
 
 /// How a number changes from one work-item to the next along a dimension.
@@ -26,17 +34,22 @@ enum Stride {
     Irregular,
 }
 
-/// How many instructions are needed.
-pub(crate) fn size(kernel: &Kernel, statements: &[Statement]) -> u64 {
-    let mut size = 0;
-    Statement::walk(statements, &mut |statement| {
-        size += match *statement {
-            Statement::Instruction(value) if !kernel.is_live(value) => 0,
-            Statement::Instruction(value) if kernel.function.op(value).is_pure() => 1,
-            _ => 2,
-        };
+/// How many instructions are needed, counted no further than `most`.
+pub(crate) fn size_up_to(kernel: &Kernel, statements: &[Statement], most: u64) -> u64 {
+    let size = Cell::new(0);
+    contains(statements, &|statement| {
+        size.update(|size| match *statement {
+            Statement::Instruction(value) if !kernel.is_live(value) => size,
+            Statement::Instruction(value) if kernel.function.op(value).is_pure() => size + 1,
+            _ => size + 2,
+        });
+        size.get() >= most
     });
-    size
+    size.get()
+}
+
+pub(super) fn size(kernel: &Kernel, statements: &[Statement]) -> u64 {
+    size_up_to(kernel, statements, u64::MAX)
 }
 
 /// The most rounds that a loop can take, if one of its counters says.
@@ -101,7 +114,20 @@ pub(super) fn footprint(kernel: &Kernel) -> (f32, f32) {
     [touched, written].map(|bytes| (items * bytes).min(sample[block::BUFFER_BYTES] as f32)).into()
 }
 
-impl Costs<'_> {
+impl<'a> Costs<'a> {
+    pub fn new(kernel: &'a Kernel<'a>, interior: &'a Interior, packing: Option<Packing>) -> Costs<'a> {
+        let mut counters = FxHashMap::default();
+        Statement::walk(&kernel.function.body, &mut |statement| {
+            let Statement::Loop(cycle) = statement else { return };
+            let counter = |index: usize| {
+                Some((cycle.carried[index], (cycle.initial[index], step_of(&kernel.function, cycle, index)?)))
+            };
+            counters.extend((0..cycle.carried.len()).filter_map(counter));
+        });
+        let costs = Costs { kernel, interior, packing, counters, lane_bytes: 4, pack_width: 1 };
+        Costs { lane_bytes: costs.usual_lane_bytes(), pack_width: costs.usual_width(), ..costs }
+    }
+
     /// `axis` is the dimension along which lanes are neighbours.
     pub fn cycles(&self, lanes: [u8; 3], axis: usize) -> f32 {
         let mut cycles = 0.5;
@@ -124,8 +150,7 @@ impl Costs<'_> {
         shared / all
     }
 
-    /// Whether most of the work is on 4-byte or on 8-byte lanes.
-    pub fn usual_lane_bytes(&self) -> u32 {
+    fn usual_lane_bytes(&self) -> u32 {
         let (function, mut balance) = (&self.kernel.function, 0.0);
         visit_weighted(self.kernel, &function.body, 1.0, &mut |statement, weight| {
             let &Statement::Instruction(value) = statement else { return };
@@ -154,7 +179,6 @@ impl Costs<'_> {
         let (kernel, function) = (self.kernel, &self.kernel.function);
         let (count, axes) = (f32::from(lanes.iter().product::<u8>()), Axes::of(lanes));
         let mut strides = Strides { costs: self, axis, known: FxHashMap::default() };
-        Statement::walk(&function.body, &mut |statement| strides.note_counters(statement));
         visit_weighted(kernel, statements, 1.0, &mut |statement, weight| {
             let by_variation =
                 |value, uniform, varying| if kernel.variation.is_uniform(value) { uniform } else { varying };
@@ -181,8 +205,7 @@ impl Costs<'_> {
         f32::from(own).powf(1.2).min(16.0)
     }
 
-    /// The width of the packs that do most of the work.
-    pub fn usual_width(&self) -> u8 {
+    fn usual_width(&self) -> u8 {
         let (Some(packing), mut work) = (&self.packing, [0.0; 5]) else { return 1 };
         visit_weighted(self.kernel, &self.kernel.function.body, 1.0, &mut |statement, weight| {
             statement.results().iter().for_each(|&value| work[packing.width(value).ilog2() as usize] += weight);
@@ -208,19 +231,6 @@ struct Strides<'a> {
 }
 
 impl Strides<'_> {
-    /// A counter keeps the stride that it starts with.
-    fn note_counters(&mut self, statement: &Statement) {
-        let (Statement::Loop(cycle), kernel) = (statement, self.costs.kernel) else { return };
-        for (index, &carried) in cycle.carried.iter().enumerate() {
-            if step_of(&kernel.function, cycle, index)
-                .is_some_and(|it| !kernel.variation.along(it, Axes::only(self.axis)))
-            {
-                let stride = self.of(cycle.initial[index]);
-                self.known.insert(carried, stride);
-            }
-        }
-    }
-
     fn access_cycles(&mut self, instruction: Value, op: Op, lanes: f32) -> f32 {
         let (kernel, function) = (self.costs.kernel, &self.costs.kernel.function);
         let Some(address) = pointer_of(op).map(|pointer| kernel.address(pointer)) else { return 0.0 };
@@ -260,6 +270,10 @@ impl Strides<'_> {
         let stride = match (function.op(value), self.costs.interior.outcomes.get(&value)) {
             (_, Some(&Outcome::Difference(a, _))) => self.of(a),
             (Op::Query(Query::LocalId(_)), _) => Stride::Constant(1),
+            (Op::Bound, _) => match self.costs.counters.get(&value) {
+                Some(&(initial, step)) if !kernel.variation.along(step, Axes::only(self.axis)) => self.of(initial),
+                _ => Stride::Irregular,
+            },
             (Op::Cast(_, a), _) if function.ty(a).is_int() => self.of(a),
             (Op::Binary(Add, a, b) | Op::PtrAdd(a, b), _) => self.of(a).plus(self.of(b)),
             (Op::Binary(Sub, a, b), _) => self.of(a).plus(self.of(b).times(-1)),

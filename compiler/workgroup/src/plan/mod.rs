@@ -12,8 +12,8 @@ use crate::stages::Stages;
 use crate::{LaneChoice, Tuning};
 
 use alternatives::alternatives;
-pub(crate) use cost::size;
-use cost::{Costs, trips};
+pub(crate) use cost::size_up_to;
+use cost::{Costs, size, trips};
 use parts::parts;
 
 pub(crate) const MAX_PARTS: usize = 16;
@@ -64,7 +64,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let interior = if tuning.has_interior { Interior::new(kernel) } else { Interior::default() };
     let may_pack = request.target.isa != Isa::Scalar && tuning != Tuning::PLAIN;
     let packing = (may_pack && kernel.siblings.are_found()).then(|| kernel.packing());
-    let costs = Costs { kernel, interior: &interior, packing };
+    let costs = Costs::new(kernel, &interior, packing);
     let layouts = layouts(&costs);
     let allows = |layout: &&Layout| match tuning.lanes {
         LaneChoice::Cheapest => true,
@@ -121,7 +121,7 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     const MAX_PRIVATE_BYTES: u64 = 1 << 20;
     let (request, extent) = (costs.kernel.request, costs.kernel.group.typical);
     // Lanes keep each component of a wide type in a register of its own, and so spill where packs would not.
-    let has_packs = costs.usual_width() > 1;
+    let has_packs = costs.pack_width > 1;
     let crowding = |lanes: [u8; 3]| {
         let count = lanes.iter().product();
         let demand = (has_packs && count > 1)
@@ -141,7 +141,7 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     if request.target.isa == Isa::Scalar || survey.may_spin || survey.private_bytes > MAX_PRIVATE_BYTES {
         return layouts;
     }
-    let width = u64::from(request.target.vector_bytes() / costs.usual_lane_bytes());
+    let width = u64::from(request.target.vector_bytes() / costs.lane_bytes);
     for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]] {
         // A size that is not known may be larger next time.
         let room = |axis: usize| {

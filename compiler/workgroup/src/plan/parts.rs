@@ -59,8 +59,8 @@ pub(super) fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
 
 /// Scalar work-items run together only to fill their packs' vectors, and to share a loop's loads between rows.
 fn packed_parts(costs: &Costs, plan: &Plan, segment: &Segment, budget: u64) -> [u8; 3] {
-    let (kernel, width) = (costs.kernel, costs.usual_width());
-    let lanes = (kernel.request.target.vector_bytes() / costs.usual_lane_bytes()) as u8;
+    let (kernel, width) = (costs.kernel, costs.pack_width);
+    let lanes = (kernel.request.target.vector_bytes() / costs.lane_bytes) as u8;
     if width == 1 {
         return [1; 3];
     }
