@@ -32,7 +32,7 @@ impl Binary {
         }
         let [_, major, minor, _] = words[1].to_be_bytes();
         if !VERSIONS.contains(&(major, minor)) {
-            return Err(format!("the module has version {major}.{minor}, and 1.0 to 1.4 are supported"));
+            return Err(format!("the module has version {major}.{minor}, and 1.0 to 1.6 are supported"));
         }
         Ok(Binary { words })
     }

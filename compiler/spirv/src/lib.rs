@@ -20,7 +20,7 @@ use crate::binary::Binary;
 use crate::declarations::Declarations;
 
 /// The major and minor versions that are accepted.
-pub const VERSIONS: [(u8, u8); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
+pub const VERSIONS: [(u8, u8); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 
 pub const INSTRUCTION_SETS: &[&str] = &["OpenCL.std"];
 
@@ -54,6 +54,7 @@ pub const CAPABILITIES: &[u32] = capabilities! {
     AtomicFloat16AddEXT AtomicFloat32AddEXT AtomicFloat64AddEXT
     AtomicFloat16MinMaxEXT AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT
     BitInstructions DotProduct DotProductInput4x8Bit DotProductInput4x8BitPacked ExpectAssumeKHR ShaderClockKHR
+    UniformDecoration
 };
 
 pub struct Translated {
