@@ -33,10 +33,10 @@ sample() { awk "NR % $stride == 0"; }
 
 # hashcat tests its kernels before it starts, and succeeds only if it finds the password.
 crack_example() {
-    hashcat -m "$1" --example-hashes --machine-readable --quiet >"$scratch/example" || return
+    hashcat --session "check$$" -m "$1" --example-hashes --machine-readable --quiet >"$scratch/example" || return
     grep -oP '"example_hash": "\K[^"]*' "$scratch/example" >"$scratch/hash"
     grep -oP '"example_pass": "\K[^"]*' "$scratch/example" >"$scratch/word"
-    hashcat --potfile-disable --quiet -m "$@" "$scratch/hash" "$scratch/word"
+    hashcat --session "check$$" --potfile-disable --quiet -m "$@" "$scratch/hash" "$scratch/word"
 }
 
 test_hashcat() {
