@@ -94,6 +94,11 @@ impl Linked {
         self.variables.is_predictable() && self.library.is_predictable()
     }
 
+    /// The same source may give others: a unit that is compiled to stand alone drops the variables that it doesn't use.
+    pub(crate) fn variable_addresses(&self) -> Vec<Option<u64>> {
+        self.globals().map(|global| self.variables.address(global)).collect()
+    }
+
     pub(crate) fn library_tables(&self) -> Vec<String> {
         self.library.tables()
     }

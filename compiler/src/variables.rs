@@ -58,9 +58,13 @@ impl Variables {
         self.pages.as_ref().is_none_or(|pages| pages.is_predictable)
     }
 
+    pub fn address(&self, global: &Global) -> Option<u64> {
+        self.addresses.get(&global.name).copied()
+    }
+
     /// `global` is one of those that were given to [`Variables::new`].
     pub fn definition(&self, global: &Global) -> Option<Definition<'_>> {
-        let address = *self.addresses.get(&global.name)?;
+        let address = self.address(global)?;
         if global.space != Space::Constant {
             return Some(Definition::Variable { address, size: global.size });
         }

@@ -52,7 +52,8 @@ impl Shelf {
         }
         let program = self.program_hash.get_or_init(|| {
             let machine = (self.cache.build, self.target.isa.name(), cranecl_backend::processor_features());
-            Box::new(hash(&(machine, self.linked.units().iter().map(|unit| unit.store()).collect::<Vec<_>>())))
+            let units: Vec<_> = self.linked.units().iter().map(|unit| unit.store()).collect();
+            Box::new(hash(&(machine, units, self.linked.variable_addresses())))
         });
         let words: Vec<Option<u64>> =
             order.known.iter().zip(block.words()).map(|(is, word)| is.then_some(*word)).collect();

@@ -75,3 +75,36 @@ fn many_processes_share_one_cache() {
     });
     assert_eq!((entries(&home).len(), compiles(&home, 9, 1)), (1, Some(false)));
 }
+
+/// Building drops the unused table, and compiling and linking keeps it, so the other table moves.
+#[test]
+fn code_is_not_shared_between_two_layouts_of_one_source() {
+    let home = home("layouts");
+    for route in ["link", "build"] {
+        in_subprocess(&[("XDG_CACHE_HOME", home.to_str().unwrap()), ("ROUTE", route)], || {
+            let rounds = "x = x * table[x & 1] + (x >> 7);\n".repeat(ROUNDS as usize);
+            let source = format!(
+                "constant uint unused[] = {{1}}, table[] = {{3, 5}};
+                kernel void k(global uint *v) {{ uint x = *v; {rounds} *v = x; }}"
+            );
+            let s = Session::new();
+            let program = if route == "link" { compile_and_link(&s, &source) } else { s.build(source, "").unwrap() };
+            let word = s.buffer(&[1u32]);
+            s.launch(&program.kernel("k").unwrap(), &[1], None, &[&word]).unwrap();
+            let step = |x: u32, _| x.wrapping_mul([3, 5][x as usize & 1]).wrapping_add(x >> 7);
+            assert_eq!(s.read::<u32>(&word), [(0..ROUNDS).fold(1, step)]);
+        });
+    }
+}
+
+fn compile_and_link(s: &Session, source: &str) -> Program {
+    use std::ptr::{null, null_mut};
+    let object = s.source(source);
+    // SAFETY: the objects are live, and the linked program is fresh.
+    unsafe {
+        check(cl!(clCompileProgram(object.raw(), 0, null(), null(), 0, null(), null_mut(), None, null_mut()))).unwrap();
+        let link =
+            |code| cl!(clLinkProgram(s.context.raw(), 0, null(), null(), 1, &object.raw(), None, null_mut(), code));
+        Program::from_raw(create(link).unwrap())
+    }
+}
