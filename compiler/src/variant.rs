@@ -56,6 +56,7 @@ pub(crate) struct Traits {
     pub alternatives: Vec<Tuning>,
     pub compile_time: Duration,
     item_cycles: f32,
+    frame_bytes: u32,
 }
 
 impl std::ops::Deref for Variant {
@@ -68,6 +69,8 @@ impl std::ops::Deref for Variant {
 }
 
 impl Variant {
+    /// Any thread that can call the driver has this much stack to spare.
+    const SMALL_FRAME: usize = 16 << 10;
     const CYCLE_NANOSECONDS: f32 = 0.3;
 
     /// The error is a line for the build log.
@@ -144,6 +147,7 @@ impl Variant {
             alternatives: generated.alternatives,
             compile_time,
             item_cycles: draft.item_cycles(),
+            frame_bytes: code.frame_bytes(),
         };
         Ok((code, traits))
     }
@@ -155,8 +159,13 @@ impl Variant {
     pub unsafe fn run(&self, block: &[u64], scratch: *mut u8, tasks: Range<u64>) {
         type Entry = unsafe extern "C" fn(*const u64, *mut u8, u64, u64);
         // SAFETY: that is the type of a generated function, and the caller vouches for its arguments.
-        unsafe {
+        let run = || unsafe {
             std::mem::transmute::<*const u8, Entry>(self.code.entry())(block.as_ptr(), scratch, tasks.start, tasks.end)
+        };
+        match self.frame_bytes as usize {
+            ..=Variant::SMALL_FRAME => run(),
+            // The margins are for calls into the runtime.
+            frame => stacker::maybe_grow(frame + (64 << 10), frame + (1 << 20), run),
         }
     }
 

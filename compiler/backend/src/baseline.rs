@@ -35,6 +35,7 @@ pub fn emit(function: Function, marks: Option<StackSlot>, target: Target) -> Res
         locations,
         cells,
         spills: None,
+        frame_bytes: compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
         calls_us: !compiled.buffer.relocs().is_empty(),
     })
 }

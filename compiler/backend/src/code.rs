@@ -17,6 +17,7 @@ pub struct Emitted {
     /// The first cell with a variable's address.
     pub cells: Option<FramePlace>,
     pub spills: Option<usize>,
+    pub frame_bytes: u32,
     /// Whether the back end has put in the address of one of its own functions.
     pub calls_us: bool,
 }
@@ -36,13 +37,15 @@ pub struct Code {
     pages: Mmap,
     calls_us: bool,
     spills: Option<usize>,
+    frame_bytes: u32,
 }
 
 impl Code {
     pub(crate) fn new(name: &str, emitted: &Emitted, sites: &Sites) -> Result<Code, String> {
         let Code { pages, .. } = Code::from_bytes(&emitted.bytes)?;
+        let Emitted { calls_us, spills, frame_bytes, .. } = *emitted;
         let registration = tools::announce(name, &pages, emitted, sites);
-        Ok(Code { _registration: registration, pages, calls_us: emitted.calls_us, spills: emitted.spills })
+        Ok(Code { _registration: registration, pages, calls_us, spills, frame_bytes })
     }
 
     /// Takes what [`Code::movable_bytes`] gave.
@@ -62,7 +65,7 @@ impl Code {
             // SAFETY: the range is mapped, and the call only brings the instruction cache up to date.
             unsafe { __clear_cache(range.start, range.end) };
         }
-        Ok(Code { _registration: None, pages, calls_us: false, spills: None })
+        Ok(Code { _registration: None, pages, calls_us: false, spills: None, frame_bytes: 0 })
     }
 
     /// The code, if it has no addresses but those that its function had.
@@ -73,6 +76,11 @@ impl Code {
     /// The address to call, which is valid for as long as `self` lives.
     pub fn entry(&self) -> *const u8 {
         self.pages.as_ptr()
+    }
+
+    /// About how much stack the function takes. Code that came [from bytes](Code::from_bytes) does not know.
+    pub fn frame_bytes(&self) -> u32 {
+        self.frame_bytes
     }
 
     /// How many values the wide emitter keeps on the stack for lack of registers. Cranelift's emitter does not say.

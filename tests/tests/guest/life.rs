@@ -219,3 +219,21 @@ fn a_contexts_callback_hears_why_a_call_failed() {
     assert!(make!(Mem, clCreateBuffer(context.raw(), 0, 0, null_mut())).is_err());
     assert!(HEARD.lock().unwrap().starts_with("clCreateBuffer failed with -61: the size is zero"));
 }
+
+#[test]
+fn a_kernel_with_a_large_frame_runs_from_a_small_stack() {
+    const ROWS: usize = 4000;
+    in_subprocess(&[("CRANECL_THREADS", "1"), ("CRANECL_TIER", "full")], || {
+        // Every row is read before any is written, so all are live at once.
+        let reads: String = (0..ROWS).map(|row| format!("int r{row} = v[{row} * 64];")).collect();
+        let writes: String = (0..ROWS).map(|row| format!("v[{row} * 64] = r{};", ROWS - 1 - row)).collect();
+        let source = format!("kernel void k(global int *v) {{ v += get_global_id(0); {reads} {writes} }}");
+        let reverse = move || {
+            let (s, rows) = (Session::new(), (0..ROWS as i32).flat_map(|row| [row; 64]).collect::<Vec<_>>());
+            let (kernel, buffer) = (s.kernel(&source, ""), s.buffer(&rows));
+            s.launch(&kernel, &[64], None, &[&buffer]).unwrap().wait().unwrap();
+            assert!(s.read::<i32>(&buffer).iter().eq(rows.iter().rev()));
+        };
+        std::thread::Builder::new().stack_size(128 << 10).spawn(reverse).unwrap().join().unwrap();
+    });
+}

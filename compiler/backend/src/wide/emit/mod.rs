@@ -36,7 +36,15 @@ pub fn emit(program: &Program, allocation: &Allocation, target: Target) -> Emitt
     let instruction_bytes = emitter.bytes.len();
     emitter.pool();
     let Emitter { bytes, locations, .. } = emitter;
-    Emitted { bytes, instruction_bytes, locations, cells: None, calls_us: false, spills: Some(allocation.frame.spills) }
+    Emitted {
+        bytes,
+        instruction_bytes,
+        locations,
+        cells: None,
+        calls_us: false,
+        spills: Some(allocation.frame.spills),
+        frame_bytes: allocation.frame.bytes,
+    }
 }
 
 struct Emitter<'a> {
