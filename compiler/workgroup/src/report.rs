@@ -60,11 +60,8 @@ impl Draft<'_> {
             _ => format!("  lanes: {lanes}, along dimension {}\n", axes.join(" and ")),
         };
         text += &format!("  vectors in flight: {}\n", parts.iter().max().unwrap_or(&1));
-        text += &format!(
-            "  barrier regions: {}, with {} values saved for each work-item\n",
-            parts.len(),
-            self.stages.saved.len()
-        );
+        text += &format!("  barrier regions: {}\n", parts.len());
+        text += &format!("  values saved across barriers, for each work-item: {}\n", self.stages.saved.len());
         if lanes > 1 {
             return Ok(text + &self.lines()?);
         }
@@ -79,7 +76,6 @@ impl Draft<'_> {
             _ if target.isa == Isa::Scalar => "the instruction-set level is `scalar`",
             _ if *tuning == Tuning::PLAIN => "the program is built without optimisation",
             _ if survey.may_spin => "a work-item may wait for another, which lanes in lockstep would never get past",
-            _ if self.plan.packs => "vectors within one work-item look faster",
             _ => "lanes look no faster for this kernel and these sizes",
         }
     }
@@ -93,7 +89,13 @@ impl Draft<'_> {
             lines.entry(line).or_default().insert((site.column, finding));
         }
         let mut text = String::new();
-        for ((file, line, source), findings) in lines {
+        for ((file, line, source), mut findings) in lines {
+            // Code is emitted several times, and what diverges once diverges.
+            for (column, finding) in findings.clone() {
+                if let Finding::Branch { is_loop, cause: Some(_) } = finding {
+                    findings.remove(&(column, Finding::Branch { is_loop, cause: None }));
+                }
+            }
             text += &format!("  {file}:{line}: {}\n", source.trim());
             text.extend(findings.into_iter().map(|(column, finding)| format!("      column {column}: {finding}\n")));
         }
