@@ -42,25 +42,19 @@ $T work_group_broadcast($T value, size_t x, size_t y, size_t z) {
     return work_group_broadcast(value, (z * ir_local_size(1) + y) * ir_local_size(0) + x);
 }
 
-// Four running results keep the processor busy. Their order is fixed by the group's size alone.
+// A tree, whose steps unroll into whole vectors once the group's size is known.
 @ since=200 F=ARITHMETIC,BITWISE T=WORDS,FLOATS
 $T work_group_reduce_$F($T x) {
     extern local $T __work_group_values[], __work_group_result[];
-    local $T *values = __work_group_values;
-    values[get_local_linear_id()] = x;
+    int me = get_local_linear_id(), size = __work_group_size();
+    __work_group_values[me] = x;
     ir_barrier();
-    if (get_local_linear_id() == 0) {
-        $T a = __identity_$F(x), b = a, c = a, d = a;
-        uint i = 0, size = __work_group_size();
-        for (; i + 4 <= size; i += 4) {
-            a = __combine_$F(a, values[i]);
-            b = __combine_$F(b, values[i + 1]);
-            c = __combine_$F(c, values[i + 2]);
-            d = __combine_$F(d, values[i + 3]);
-        }
-        for (; i < size; i++) a = __combine_$F(a, values[i]);
-        __work_group_result[0] = __combine_$F(__combine_$F(a, b), __combine_$F(c, d));
+    for (int step = (1 << 32 - ir_clz(size - 1)) / 2; step > 0; step /= 2) {
+        if (me < ir_min(step, size - step))
+            __work_group_values[me] = __combine_$F(__work_group_values[me], __work_group_values[me + step]);
+        ir_barrier();
     }
+    if (me == 0) __work_group_result[0] = __work_group_values[0];
     ir_barrier();
     return __work_group_result[0];
 }
