@@ -69,6 +69,15 @@ impl Case {
         if earlier > 4 * self.best.compile_time { Step::Specialise } else { self.upgrade() }
     }
 
+    /// For a launch that has been counted, and is about to run.
+    pub fn second_step(&mut self, had: &Arc<Variant>, is_exact: bool) -> Step {
+        match &self.challenger {
+            Some((challenger, _)) if Arc::ptr_eq(challenger, had) => Step::Run(had.clone()),
+            _ if is_exact && self.best.tuning != Tuning::QUICK => self.trial(),
+            _ => Step::Run(self.best.clone()),
+        }
+    }
+
     #[inline]
     fn earn(&mut self, items: u64) -> Duration {
         let earned = Duration::from_nanos((self.best.item_nanoseconds() * items as f32) as u64) + Case::LAUNCH_CREDIT;

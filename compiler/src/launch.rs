@@ -79,8 +79,8 @@ impl Launch {
         std::iter::once(&self.first).chain(&self.others)
     }
 
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.pieces().map(|piece| &piece.block)
+    pub(crate) fn choices(&self) -> impl Iterator<Item = (&Block, &Arc<Variant>)> {
+        self.pieces().map(|piece| (&piece.block, &piece.variant))
     }
 
     #[inline]

@@ -110,7 +110,9 @@ impl Program {
             .variants(kernel)
             .ok()
             .filter(|_| self.tools.policy.tier == Tier::Adaptive && self.checked.is_empty())?;
-        let mut pieces = launch.blocks().map(|block| variants.piece(&self.tools, block.clone(), threads as u64).ok());
+        let mut pieces = launch
+            .choices()
+            .map(|(block, had)| variants.piece(&self.tools, block.clone(), threads as u64, Some(had)).ok());
         Some(Launch::new(pieces.next()??, pieces.collect::<Option<_>>()?))
     }
 }

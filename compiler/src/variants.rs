@@ -54,7 +54,7 @@ impl Variants {
 
     #[inline]
     pub fn launch(&self, tools: &Toolchain, block: Block, threads: usize) -> Result<Launch, LaunchError> {
-        let piece = |block| self.piece(tools, block, threads as u64).map_err(LaunchError);
+        let piece = |block| self.piece(tools, block, threads as u64, None).map_err(LaunchError);
         if !block.is_partial() {
             return Ok(Launch::new(piece(block)?, Vec::new()));
         }
@@ -62,9 +62,16 @@ impl Variants {
         Ok(Launch::new(pieces.remove(0), pieces))
     }
 
-    /// The error is a line for the build log. No lock is held while compiling.
+    /// `had` is the variant that the same launch got before, if it asks again. The error is a line for the build log. No
+    /// lock is held while compiling.
     #[inline]
-    pub fn piece(&self, tools: &Toolchain, block: Block, threads: u64) -> Result<Piece, String> {
+    pub fn piece(
+        &self,
+        tools: &Toolchain,
+        block: Block,
+        threads: u64,
+        had: Option<&Arc<Variant>>,
+    ) -> Result<Piece, String> {
         let (mut guard, words) = (self.lock(), block.words());
         let state = &mut *guard;
         let case = state.cases.iter_mut().find(|case| case.words.iter().all(|&(word, value)| words[word] == value));
@@ -73,10 +80,10 @@ impl Variants {
             Some(case) => {
                 let signature = || (state.specialised < Variants::MAX_SPECIALISED).then(|| self.signature(words));
                 let is_exact = case.words.len() == self.words.len();
-                let step = if is_exact {
-                    case.exact_step(block.items())
-                } else {
-                    case.general_step(block.items(), signature())
+                let step = match had {
+                    Some(had) => case.second_step(had, is_exact),
+                    None if is_exact => case.exact_step(block.items()),
+                    None => case.general_step(block.items(), signature()),
                 };
                 let order = match step {
                     Step::Run(variant) => return Ok(Piece::new(variant, block)),

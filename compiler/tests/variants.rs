@@ -15,7 +15,8 @@ const SHIFT: &str = "kernel void shift(global int *to, global const int *from, i
 fn an_argument_that_changes_at_every_launch_settles() {
     let program = program(SHIFT, Tier::Adaptive);
     for step in 0..20_000 {
-        prepare(&program, [1 << 20, 1], [64, 1], &[step, 0]).record(Duration::from_millis(50));
+        let launch = prepare(&program, [1 << 20, 1], [64, 1], &[step, 0]);
+        program.renew(0, &launch, 2).unwrap().record(Duration::from_millis(50));
     }
     assert!((2..=3).contains(&compiled().len()));
 }
@@ -54,4 +55,18 @@ fn launches_that_have_not_run_yet_earn_better_code_but_try_no_other() {
     let program = program(SHIFT, Tier::Adaptive);
     (0..200_000).for_each(|_| _ = prepare(&program, [4096, 1], [64, 1], &[1, 0]));
     assert_eq!(compiled().len(), 2);
+}
+
+#[test]
+fn a_recurring_launch_tries_several_variants_and_settles() {
+    let program = program(SHIFT, Tier::Adaptive);
+    let rounds = || {
+        for _ in 0..200 {
+            let launch = prepare(&program, [1 << 20, 1], [64, 1], &[1, 0]);
+            program.renew(0, &launch, 2).unwrap().record(Duration::from_secs(10));
+        }
+        compiled().len()
+    };
+    assert!(rounds() > 3);
+    assert_eq!(rounds(), 0);
 }

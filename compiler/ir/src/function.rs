@@ -156,12 +156,14 @@ impl Function {
     }
 
     /// The size of the table of values, which may hold some that no statement defines any more.
+    #[inline]
     pub fn value_count(&self) -> usize {
         self.values.len()
     }
 
     /// Adds a value to the table. Equal [floating](Op::is_floating) values are one value; any other must still be put
     /// into a statement.
+    #[inline]
     pub fn add(&mut self, op: Op, ty: Type) -> Value {
         if op.is_floating() {
             *self.floating.entry((op, ty)).or_insert_with(|| self.values.push((op, ty)))
@@ -180,6 +182,7 @@ impl Function {
         self.values[value].0 = op;
     }
 
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.add(Op::Const(bits & ty.ones()), ty)
     }
@@ -198,6 +201,7 @@ impl Function {
         added
     }
 
+    #[inline]
     pub fn lanes(&self, lanes: Lanes) -> &[u64] {
         &self.lanes[lanes]
     }
@@ -220,6 +224,7 @@ impl Statement {
     }
 
     /// The values that the statement makes visible to those after it.
+    #[inline]
     pub fn results(&self) -> &[Value] {
         match self {
             Statement::Instruction(value) => std::slice::from_ref(value),

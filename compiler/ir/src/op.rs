@@ -310,11 +310,13 @@ impl Access {
 }
 
 impl Binary {
+    #[inline]
     pub fn is_commutative(self) -> bool {
         use Binary::*;
         matches!(self, Add | Mul | SMulHigh | UMulHigh | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         use Binary::*;
         matches!(self, FAdd | FSub | FMul | FDiv | FMin | FMax | Scale)
@@ -322,6 +324,7 @@ impl Binary {
 }
 
 impl Compare {
+    #[inline]
     pub fn is_float(self) -> bool {
         use Compare::*;
         matches!(self, FEq | FNe | FLt | FLe | FUnordered)
@@ -333,11 +336,13 @@ impl Op {
     pub const ANY_LANE: u64 = 0xff;
 
     /// Whether the value stands in no statement and is visible everywhere in its function.
+    #[inline]
     pub fn is_floating(self) -> bool {
         matches!(self, Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Slot(_) | Op::Address(_) | Op::Query(_))
     }
 
     /// Whether the instruction must run even if nothing uses its value.
+    #[inline]
     pub fn has_effect(self) -> bool {
         match self {
             Op::Load { access, .. } | Op::Gather { access, .. } => access.volatile,
@@ -350,11 +355,13 @@ impl Op {
     }
 
     /// Whether the value depends on the operands alone, so that it may be computed anywhere and any number of times.
+    #[inline]
     pub fn is_pure(self) -> bool {
         !self.has_effect()
             && !matches!(self, Op::Bound | Op::Load { .. } | Op::Gather { .. } | Op::Ballot(_) | Op::Exchange(..))
     }
 
+    #[inline]
     pub fn operands(self) -> SmallVec<[Value; 4]> {
         let mut operands = SmallVec::new();
         self.map_operands(|operand| {

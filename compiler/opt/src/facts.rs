@@ -30,6 +30,7 @@ impl FactsTable {
 }
 
 impl Facts {
+    #[inline]
     pub fn any(ty: Type) -> Facts {
         match ty.lane_bits() {
             0 | 1 => Facts::between(0, 1),
@@ -37,35 +38,43 @@ impl Facts {
         }
     }
 
+    #[inline]
     pub fn between(min: i64, max: i64) -> Facts {
         Facts { min, max, zeros: 0 }
     }
 
+    #[inline]
     pub fn exactly(number: i64) -> Facts {
         Facts { min: number, max: number, zeros: number.trailing_zeros() as u8 }
     }
 
+    #[inline]
     pub fn constant(ty: Type, bits: u64) -> Facts {
         Facts::exactly(if ty.is_bool() { bits as i64 } else { ty.signed(bits) })
     }
 
+    #[inline]
     pub fn with_zeros(self, zeros: u32) -> Facts {
         Facts { zeros: zeros.min(64) as u8, ..self }
     }
 
+    #[inline]
     pub fn as_constant(self) -> Option<i64> {
         (self.min == self.max).then_some(self.min)
     }
 
+    #[inline]
     pub fn is_natural(self) -> bool {
         self.min >= 0
     }
 
     /// The largest distance from zero.
+    #[inline]
     pub fn magnitude(self) -> u64 {
         self.min.unsigned_abs().max(self.max.unsigned_abs())
     }
 
+    #[inline]
     pub fn fits(self, ty: Type) -> bool {
         let all = Facts::any(ty);
         all.min <= self.min && self.max <= all.max

@@ -9,7 +9,7 @@ mod order;
 
 use cranecl_ir::{Function, Loop, Op, Scalar, Statement, Value};
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use order::Touch;
@@ -133,7 +133,7 @@ impl Finder<'_> {
     fn attempt(&mut self, grow: impl FnOnce(&mut Self) -> Option<()>) -> bool {
         let (nodes, moves) = (self.nodes.len(), self.order.moves());
         self.gain = 0.0;
-        if grow(self).is_some() && self.gain > 0.0 {
+        if grow(self).is_some() && self.gain > 0.0 && self.gain > self.kept_anyway(nodes) {
             return true;
         }
         self.order.undo_moves(moves);
@@ -146,6 +146,26 @@ impl Finder<'_> {
             }
         }
         false
+    }
+
+    /// How much of the gain of the nodes from this one on is void, since a built pack needs the scalars after all.
+    fn kept_anyway(&self, first: usize) -> f32 {
+        const MAX_VISITS: usize = 4000;
+        let built = self.nodes[first..].iter().filter(|node| matches!(node.kind, Kind::Built));
+        let (mut pending, mut seen): (Vec<Value>, _) =
+            (built.flat_map(|node| node.members.clone()).collect(), FxHashSet::default());
+        let mut lost = 0.0;
+        while let Some(value) = pending.pop().filter(|_| seen.len() < MAX_VISITS) {
+            if self.function.op(value) != Op::Bound && seen.insert(value) {
+                pending.extend(self.function.op(value).operands());
+                lost += if self.owners.get(&value).is_some_and(|&owner| owner >= first) {
+                    self.order.weight(Some(value))
+                } else {
+                    0.0
+                };
+            }
+        }
+        lost
     }
 
     fn seed_stores(&mut self, run: &[Value]) {

@@ -96,7 +96,7 @@ impl<'a> Order<'a> {
                 Op::Load { access, .. } if !access.volatile => value,
                 Op::Store { value, access, .. } if !access.volatile => value,
                 op => {
-                    self.events.extend(op.has_effect().then_some(effect));
+                    self.events.extend((op.has_effect() && !matches!(op, Op::Prefetch(_))).then_some(effect));
                     continue;
                 }
             };

@@ -14,8 +14,16 @@ use super::network::Pick;
 /// For each bit of a place in a vector, from the lowest, the bit of the lane's number that it is.
 type Layout = SmallVec<[u32; 4]>;
 
+/// The searches so far. An unrolled group asks the same question for each tile.
+pub(super) type Ways = FxHashMap<(Type, Layout), Option<Vec<Layout>>>;
+
 /// Like [`route`](super::network::route).
-pub(super) fn route(out: &mut Builder, sources: &[Value], outputs: &[Vec<Pick>]) -> Option<Vec<Value>> {
+pub(super) fn route(
+    out: &mut Builder,
+    ways: &mut Ways,
+    sources: &[Value],
+    outputs: &[Vec<Pick>],
+) -> Option<Vec<Value>> {
     let ty = out.ty(sources[0]);
     let number = |pick: &Pick| pick.map(|(source, lane)| source * usize::from(ty.lanes) + usize::from(lane));
     let (first, bits) = (outputs.first()?, ty.lanes.ilog2());
@@ -34,9 +42,9 @@ pub(super) fn route(out: &mut Builder, sources: &[Value], outputs: &[Vec<Pick>])
     if incoming < 2 || bases.len() < 2 {
         return None;
     }
-    let layouts = shortest_way(ty, &wanted, most)?;
+    let layouts = ways.entry((ty, wanted.clone())).or_insert_with(|| shortest_way(ty, &wanted, most)).as_ref()?;
     let mut made = FxHashMap::default();
-    Some(bases.into_iter().map(|base| vector(out, sources, &layouts, base, &mut made)).collect())
+    Some(bases.into_iter().map(|base| vector(out, sources, layouts, base, &mut made)).collect())
 }
 
 /// A lane's number as the number of the first lane in its vector, and its place there.

@@ -235,7 +235,7 @@ impl Emitter<'_> {
     /// One vector of the tile's width for each run of so many picks.
     fn sorted(&mut self, sources: &[Value], picks: &[Pick]) -> Vec<Value> {
         let width = usize::from(self.out.ty(sources[0]).lanes);
-        let pieces = route(&mut self.out, sources, picks.chunks(width).map(<[Pick]>::to_vec).collect());
+        let pieces = route(&mut self.out, &mut self.ways, sources, picks.chunks(width).map(<[Pick]>::to_vec).collect());
         pieces.chunks(usize::from(self.tile.lanes) / width).map(|pieces| concatenate(&mut self.out, pieces)).collect()
     }
 
@@ -250,7 +250,7 @@ impl Emitter<'_> {
         let picks = |owners: &Vec<Option<usize>>| {
             owners.iter().map(|it| it.map(|it| (it / width, (it % width) as u8))).collect()
         };
-        let values = route(&mut self.out, &sources, owners.iter().map(picks).collect());
+        let values = route(&mut self.out, &mut self.ways, &sources, owners.iter().map(picks).collect());
         for ((&start, owners), value) in chunks.starts.iter().zip(&owners).zip(values) {
             let mask = self.chunk_mask(mask, owners, ty);
             self.store_vector(place.base, start, value, mask, access);

@@ -37,6 +37,13 @@ impl Emitter<'_> {
                 own.iter_mut().for_each(|field| field.mask = mask);
             }
         }
+        let is_in_order = |term: &(Value, i64)| matches!(self.source.op(term.0), Op::Bound | Op::Query(_));
+        if self.plan.lane_count() == 1 && self.kernel.address(pointer).sum.terms.iter().all(is_in_order) {
+            for field in &fields {
+                let address = self.out.offset(field.place.base, field.place.displacement);
+                self.prefetch(address, access);
+            }
+        }
         let table = self.with_best_places(pointer, fields, |this, mut fields| {
             for field in &mut fields {
                 field.value = this.is_plain(field.place, field.ty).then(|| this.plain_load(*field, access));

@@ -62,6 +62,7 @@ pub(crate) fn emit(
         scratch_bytes: layout.private_end,
         layout,
         patterns: Patterns::new(),
+        ways: butterfly::Ways::default(),
         entries: SecondaryMap::with_capacity(kernel.function.value_count()),
         shapes: Vec::new(),
         undo: Vec::new(),
@@ -103,6 +104,7 @@ struct Emitter<'a> {
     temporaries_end: u64,
     scratch_bytes: u64,
     patterns: Patterns,
+    ways: butterfly::Ways,
     /// What each of the source's values has become.
     entries: SecondaryMap<Value, Option<Entry>>,
     shapes: Vec<Shape>,

@@ -6,12 +6,14 @@
 use cranecl_ir::{Op, Value};
 use cranecl_opt::Builder;
 
+use super::butterfly::Ways;
+
 /// A source and one of its lanes, unless anything will do.
 pub(super) type Pick = Option<(usize, u8)>;
 
 /// The sources have one type, and each output has as many picks as they have lanes.
-pub(super) fn route(out: &mut Builder, sources: &[Value], outputs: Vec<Vec<Pick>>) -> Vec<Value> {
-    if let Some(routed) = super::butterfly::route(out, sources, &outputs) {
+pub(super) fn route(out: &mut Builder, ways: &mut Ways, sources: &[Value], outputs: Vec<Vec<Pick>>) -> Vec<Value> {
+    if let Some(routed) = super::butterfly::route(out, ways, sources, &outputs) {
         return routed;
     }
     let lanes = usize::from(out.ty(sources[0]).lanes);
@@ -47,7 +49,7 @@ pub(super) fn route(out: &mut Builder, sources: &[Value], outputs: Vec<Vec<Pick>
         packs.iter_mut().for_each(|pack| pack.resize(lanes, None));
         let is_lower = |pack: &Vec<Pick>| pack.iter().flatten().all(|pick| pick.0 < middle);
         let mut routed = [true, false].map(|side| {
-            route(out, sources, packs.iter().filter(|pack| is_lower(pack) == side).cloned().collect()).into_iter()
+            route(out, ways, sources, packs.iter().filter(|pack| is_lower(pack) == side).cloned().collect()).into_iter()
         });
         all.extend(packs.iter().filter_map(|pack| routed[usize::from(!is_lower(pack))].next()));
     }

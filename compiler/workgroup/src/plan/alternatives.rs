@@ -20,21 +20,21 @@ pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chose
     let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
     let (touched, written) = cost::footprint(kernel);
     let mut for_memory = Vec::new();
-    if touched > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1 {
-        for_memory
-            .extend((written > Plan::SHARED_CACHE / 4.0).then_some(Tuning { streams: Some(!plan.streams), ..own }));
+    if touched > Plan::SHARED_CACHE / 4.0 {
+        let may_stream = written > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1;
+        for_memory.extend(may_stream.then_some(Tuning { streams: Some(!plan.streams), ..own }));
         for_memory.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
     }
-    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
-    if plan.item_cycles * items < 0.6 * touched {
-        found.append(&mut for_memory);
-    }
     let is_rival = |it: &&Layout| {
-        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 4.0 } else { 2.0 }) * chosen.item_cycles
+        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 3.0 } else { 1.7 }) * chosen.item_cycles
     };
     let mut rivals =
         layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
     found.extend(rivals.next());
+    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    if plan.item_cycles * items < 0.6 * touched {
+        found.append(&mut for_memory);
+    }
     for scale in [|count: u8| count * 2, |count: u8| count / 2] {
         for axis in plan.order.into_iter().filter(|_| has_vectors) {
             let mut wanted = widest;

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use cranecl_ir::{Binary, Loop, Op, Query, Statement, Unary, Value};
 use cranecl_opt::{Packing, step_of};
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Axes, Interior, Kernel, Outcome, contains, pointer_of};
@@ -17,6 +18,8 @@ pub(super) struct Costs<'a> {
     pub interior: &'a Interior,
     /// What scalar code would pack, if it may.
     packing: Option<Packing>,
+    /// What lies in a loop whose length is not known, and differs between work-items.
+    in_uneven_loop: EntitySet<Value>,
     /// Each counter's initial value and step.
     counters: FxHashMap<Value, (Value, Value)>,
     /// Whether most of the work is on 4-byte or on 8-byte lanes.
@@ -116,15 +119,18 @@ pub(super) fn footprint(kernel: &Kernel) -> (f32, f32) {
 
 impl<'a> Costs<'a> {
     pub fn new(kernel: &'a Kernel<'a>, interior: &'a Interior, packing: Option<Packing>) -> Costs<'a> {
-        let mut counters = FxHashMap::default();
+        let (mut counters, mut in_uneven_loop) = (FxHashMap::default(), EntitySet::new());
         Statement::walk(&kernel.function.body, &mut |statement| {
             let Statement::Loop(cycle) = statement else { return };
             let counter = |index: usize| {
                 Some((cycle.carried[index], (cycle.initial[index], step_of(&kernel.function, cycle, index)?)))
             };
             counters.extend((0..cycle.carried.len()).filter_map(counter));
+            if !kernel.variation.is_uniform(cycle.repeat) && trips(kernel, cycle).is_none() {
+                cycle.body.iter().flat_map(Statement::results).for_each(|&value| _ = in_uneven_loop.insert(value));
+            }
         });
-        let costs = Costs { kernel, interior, packing, counters, lane_bytes: 4, pack_width: 1 };
+        let costs = Costs { kernel, interior, packing, in_uneven_loop, counters, lane_bytes: 4, pack_width: 1 };
         Costs { lane_bytes: costs.usual_lane_bytes(), pack_width: costs.usual_width(), ..costs }
     }
 
@@ -195,7 +201,9 @@ impl<'a> Costs<'a> {
                 Statement::Loop(ref cycle) => by_variation(cycle.repeat, 1.0, 12.0),
                 Statement::Call(_) => 100.0 * count,
             };
-            visit(statement, cost * weight);
+            // A vector goes round as often as its slowest lane.
+            let waits = count > 1.0 && statement.results().iter().any(|it| self.in_uneven_loop.contains(*it));
+            visit(statement, cost * weight * if waits { 2.0 } else { 1.0 });
         });
     }
 

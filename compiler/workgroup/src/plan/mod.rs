@@ -82,7 +82,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         streams: tuning
             .streams
             .unwrap_or(is_vector && touched > 2.0 * Plan::SHARED_CACHE && written > Plan::SHARED_CACHE),
-        prefetches: tuning.prefetches.unwrap_or(is_vector && touched > Plan::SHARED_CACHE / 2.0),
+        prefetches: tuning.prefetches.unwrap_or(touched > Plan::SHARED_CACHE / 2.0),
         interior: Interior::default(),
         item_cycles: layout.item_cycles,
         is_bounded: is_bounded(kernel),
