@@ -112,7 +112,7 @@ def algorithms(queue: Any, array: Any) -> Rates:
         array.empty(queue, n, np.int32),
         array.empty(queue, n, np.float32),
     )
-    prefix = scan.InclusiveScanKernel(queue.context, np.int32, "a + b", "0")
+    prefix = scan.InclusiveScanKernel(queue.context, np.dtype(np.int32), "a + b", "0")
     sort = algorithm.RadixSort(queue.context, "int *keys", key_expr="keys[i]", sort_arg_names=["keys"])
     generator = clrandom.PhiloxGenerator(queue.context, seed=1)
     runs = {

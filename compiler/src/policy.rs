@@ -24,6 +24,8 @@ pub enum Tier {
     Quick,
     /// Always the code that the cost model thinks fastest.
     Full,
+    /// The same without relying on any argument: what a kernel settles on if its integers change at every launch.
+    General,
     /// New code for every launch, with arbitrary choices. It is for finding faults in the compiler.
     Random,
 }
@@ -36,8 +38,9 @@ impl FromStr for Tier {
             "adaptive" => Ok(Tier::Adaptive),
             "quick" => Ok(Tier::Quick),
             "full" => Ok(Tier::Full),
+            "general" => Ok(Tier::General),
             "random" => Ok(Tier::Random),
-            _ => Err(format!("{name:?} is not one of adaptive, quick, full and random")),
+            _ => Err(format!("{name:?} is not one of adaptive, quick, full, general and random")),
         }
     }
 }

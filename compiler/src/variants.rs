@@ -12,7 +12,7 @@ use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cranecl_workgroup::{Dependence, Survey, Tuning};
+use cranecl_workgroup::{Dependence, Survey, Tuning, block};
 use rustc_hash::FxBuildHasher;
 
 use crate::Tier;
@@ -39,6 +39,8 @@ struct State {
 
 impl Variants {
     const MAX_CASES: usize = 64;
+    /// For one work-item, in seconds.
+    const LEAST_INSTRUCTION_TIME: f32 = 1e-11;
     /// Launches that recur in a longer cycle than there are cases would never stop compiling.
     const MAX_SPECIALISED: u32 = 48;
     /// Quick code would lose more than optimising costs on a launch this long.
@@ -95,7 +97,7 @@ impl Variants {
                 };
                 (order, Some(case.best.clone()))
             }
-            None => (self.first_order(state, tools, words), None),
+            None => (self.first_order(state, tools, words, threads), None),
         };
         state.compiled += 1;
         let order = Order { number: state.compiled, ..order };
@@ -141,7 +143,7 @@ impl Variants {
     }
 
     /// For a launch that no case covers.
-    fn first_order(&self, state: &mut State, tools: &Toolchain, words: &[u64]) -> Order {
+    fn first_order(&self, state: &mut State, tools: &Toolchain, words: &[u64], threads: u64) -> Order {
         for &(word, value) in state.cases.iter().flat_map(|case| &case.words) {
             state.changes[word] |= words[word] != value;
         }
@@ -150,6 +152,7 @@ impl Variants {
             _ if !tools.optimises => self.order(Tuning::PLAIN, |_| false),
             Tier::Quick => self.order(Tuning::QUICK, is_stable),
             Tier::Full => self.order(Tuning::FULL, is_stable),
+            Tier::General => self.order(Tuning::FULL, |word| word < block::PARAMETERS && is_stable(word)),
             Tier::Random => {
                 let seed = FxBuildHasher.hash_one((self.signature(words), self.survey.instructions, state.compiled));
                 let roll = |question: usize| {
@@ -160,6 +163,13 @@ impl Variants {
             Tier::Adaptive => {
                 // Compiling takes longer for a long kernel, so its launch must be longer too.
                 let limit = Variants::LONG_LAUNCH + Duration::from_micros(2) * self.survey.instructions as u32;
+                // A bound from below saves drafting quick code in vain.
+                let items = words[block::GLOBAL_SIZE..][..3].iter().product::<u64>() / threads;
+                if items as f32 * self.survey.instructions as f32 * Variants::LEAST_INSTRUCTION_TIME
+                    > limit.as_secs_f32()
+                {
+                    return self.order(Tuning::FULL, is_stable);
+                }
                 Order { unless_longer: Some((limit, Tuning::FULL)), ..self.order(Tuning::QUICK, is_stable) }
             }
         }
