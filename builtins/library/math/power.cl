@@ -85,6 +85,8 @@ $T cbrt($T x) {
 
 @ lanewise T=REALS
 $T hypot($T x, $T y) {
-    $T result = length(($T2)(x, y));
-    return ir_select(ir_fabs(x) == INFINITY | ir_fabs(y) == INFINITY, ($T)INFINITY, result);
+    $T square = ir_mad(x, x, y * y), result = ir_sqrt(square);
+    if (!__is_safe_square(square))
+        result = ir_select(ir_fabs(x) == INFINITY | ir_fabs(y) == INFINITY, ($T)INFINITY, length(($T2)(x, y)));
+    return result;
 }

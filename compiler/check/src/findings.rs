@@ -60,9 +60,10 @@ impl Findings {
             Extra::End { object, is_write: true } if self.extent(object).is_read_only => number(0),
             Extra::End { object, .. } => number(self.extent(object).size.unwrap_or(ANYWHERE)),
             Extra::Misalignment(object) => number(self.extent(object).address % 128),
-            Extra::Shadow { object, granule, .. } => {
-                Addition::Local(4 * self.extent(object).size.unwrap_or(0).div_ceil(granule.into()))
-            }
+            Extra::Shadow { object, granule, array } => Addition::Local(
+                crate::shadow::word_bytes(array) as u64
+                    * self.extent(object).size.unwrap_or(0).div_ceil(granule.into()),
+            ),
             Extra::Local(size) => Addition::Local(size),
         };
         self.checked.extras.iter().map(addition).collect()
@@ -125,7 +126,12 @@ impl Pass<'_> {
 
     /// Keeps a fault unless the work-item has one.
     pub(crate) fn note_fault(&mut self, check: usize, offset: Value, other: Value) {
-        let (earlier, fault) = (self.code.get(self.fault), self.fault_word(check, offset));
+        let fault = self.fault_word(check, offset);
+        self.note_first(fault, other);
+    }
+
+    pub(crate) fn note_first(&mut self, fault: Value, other: Value) {
+        let earlier = self.code.get(self.fault);
         let is_first = self.code.compare_with(Compare::Eq, earlier, 0);
         self.replace_fault(is_first, fault, other);
     }

@@ -7,6 +7,7 @@
 //!
 //! - `objects` finds what each pointer may point into, and `access` tests bounds and alignment against that;
 //! - `shadow` keeps, for local memory, who last wrote and read each place, to find races and unwritten reads;
+//! - `taint` follows the values of those reads, which matter only if they are used;
 //! - `barriers` counts how often each work-item passes each barrier;
 //! - `findings` collects the faults of a launch, and `report` words them.
 
@@ -17,11 +18,13 @@ mod findings;
 mod objects;
 mod report;
 mod shadow;
+mod taint;
 
 use std::sync::Arc;
 
 use cranecl_ir::{Function, Kernel, Name, Op, Resolver, Site, Statement, Type, Unary, Value};
 use cranecl_workgroup::Sources;
+use cranelift_entity::{EntitySet, SecondaryMap};
 pub use findings::{Extent, Findings};
 
 use crate::barriers::Counter;
@@ -106,6 +109,8 @@ impl Checked {
             sources: &sources,
             objects: &objects,
             ordering: shadow::Ordering::of(inlined, &sources),
+            suspects: taint::suspects(inlined, &sources, &objects),
+            taints: SecondaryMap::new(),
             code,
             extras: Vec::new(),
             checks: Vec::new(),
@@ -140,6 +145,8 @@ struct Pass<'a> {
     sources: &'a Sources,
     objects: &'a Objects,
     ordering: shadow::Ordering,
+    suspects: EntitySet<Value>,
+    taints: SecondaryMap<Value, Option<Variable>>,
     code: Code,
     extras: Vec<(Extra, Value)>,
     checks: Vec<Check>,
@@ -162,6 +169,7 @@ impl Pass<'_> {
             match &mut statement {
                 Statement::Instruction(value) => {
                     self.code.function.here = self.original.site(*value).cloned();
+                    self.follow_taint(*value);
                     if let Op::Barrier | Op::Vote(_) = self.original.op(*value) {
                         self.advance_epoch();
                         if is_nested {
@@ -172,15 +180,24 @@ impl Pass<'_> {
                     }
                 }
                 Statement::If(branch) => {
+                    self.note_tainted_branch(branch);
                     for arm in [&mut branch.then, &mut branch.otherwise] {
                         let body = std::mem::take(&mut arm.body);
-                        arm.body = self.nested(|this| this.statements(body, true)).0;
+                        arm.body = self
+                            .nested(|this| {
+                                this.statements(body, true);
+                                this.bind_taints(&branch.results, &arm.yields);
+                            })
+                            .0;
                     }
                 }
                 Statement::Loop(cycle) => {
                     let (may_not_end, body) = (self.ends_by_reading(cycle), std::mem::take(&mut cycle.body));
+                    self.bind_taints(&cycle.carried, &cycle.initial);
                     (cycle.body, cycle.repeat) = self.nested(|this| {
                         this.statements(body, true);
+                        this.bind_taints(&cycle.results, &cycle.exits);
+                        this.bind_taints(&cycle.carried, &cycle.next);
                         if may_not_end { this.unless_strayed(cycle.repeat) } else { cycle.repeat }
                     });
                 }

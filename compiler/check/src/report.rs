@@ -96,7 +96,7 @@ impl Findings {
             }
             Kind::Unwritten(touch) => (
                 "read of uninitialised local memory".into(),
-                format!("{}\nnothing has written there yet", access(touch)),
+                format!("it uses what was read before anything had written it:\n{}", self.bytes(touch, offset)),
             ),
             Kind::RaceWithWrite(touch) => race(touch, "wrote"),
             Kind::RaceWithRead(touch) => race(touch, "read"),
@@ -108,6 +108,10 @@ impl Findings {
     }
 
     fn access(&self, touch: Touch, offset: i64) -> String {
+        format!("it {} {}", if touch.is_write { "writes" } else { "reads" }, self.bytes(touch, offset))
+    }
+
+    fn bytes(&self, touch: Touch, offset: i64) -> String {
         let (description, extent) = (&self.checked.objects[touch.object], self.extent(touch.object));
         let space = format!("{:?}", description.space).to_lowercase();
         let noun = if let Size::Argument(_) = description.size { "argument" } else { "variable" };
@@ -118,12 +122,9 @@ impl Findings {
             Some(size) => format!(", which has {size} bytes"),
             None => String::new(),
         };
-        let (verb, bytes) = (if touch.is_write { "writes" } else { "reads" }, touch.bytes);
+        let bytes = touch.bytes;
         let beyond = if offset.abs() == FARTHEST { " or beyond" } else { "" };
-        format!(
-            "it {verb} {bytes} byte{} at offset {offset}{beyond} of {name}{size}",
-            if bytes == 1 { "" } else { "s" }
-        )
+        format!("{bytes} byte{} at offset {offset}{beyond} of {name}{size}", if bytes == 1 { "" } else { "s" })
     }
 
     fn work_item(&self, id: [u64; 3]) -> String {

@@ -1,7 +1,7 @@
 //! Finds races on local memory, and reads of what nothing has written.
 //!
-//! Each *granule* of a local object has three words: a *tag* for its last write, a tag for its last reads, and the
-//! number of the check at that write. A tag holds the *epoch*, which counts barriers, and the *agent*, a work-item. Two
+//! Each *granule* of a local object has four words: a *tag* for its last write, a tag for its last reads, and that
+//! write's check and taint. A tag holds the *epoch*, which counts barriers, and the *agent*, a work-item. Two
 //! accesses race if their tags have one epoch and different agents. A write that changes nothing races with nothing.
 //!
 //! The shadow's own accesses race whenever the kernel's reads overlap. A lost update can only hide a fault.
@@ -23,6 +23,11 @@ const LAST_EPOCH: i64 = (1 << (32 - EPOCH_SHIFT)) - 2;
 const WRITES: usize = 0;
 const READS: usize = 1;
 const CHECKS: usize = 2;
+const TAINTS: usize = 3;
+
+pub(crate) fn word_bytes(array: usize) -> i64 {
+    if array == TAINTS { 8 } else { 4 }
+}
 
 const PLAIN: Access = Access::plain(Space::Local);
 /// For what a neighbouring lane may have stored since this one did.
@@ -69,7 +74,7 @@ fn is_atomic(function: &Function, access: Value) -> bool {
 }
 
 /// The addresses of a granule's words.
-type Cell = [Value; 3];
+type Cell = [Value; 4];
 
 impl Pass<'_> {
     fn has_shadows(&self) -> bool {
@@ -119,6 +124,7 @@ impl Pass<'_> {
         let with_write = self.add_check(Kind::RaceWithWrite(touch));
         let differs = self.differs_from_memory(op, PLAIN);
         let mut any_write = zero;
+        let mut taint = self.taint(if let Op::Store { value, .. } = op { value } else { access });
         for cell in self.cells(touch, offset) {
             let write = self.code.load(cell[WRITES], Type::I32, PLAIN);
             any_write = self.code.binary(Binary::Or, any_write, write);
@@ -127,6 +133,13 @@ impl Pass<'_> {
             let is_shared = self.is_rival(write, mine, if is_atomic { -1 } else { !ATOMIC });
             let races = self.code.and(is_shared, counts);
             self.note_race(races, with_write, offset, |this| this.writer(cell, write));
+            if touch.is_write {
+                self.code.store(cell[TAINTS], taint, PLAIN);
+            } else {
+                let own = self.code.load(cell[TAINTS], Type::I64, PLAIN);
+                let joined = self.code.binary(Binary::UMax, taint, own);
+                taint = self.code.select(is_first, taint, joined);
+            }
             if touch.is_write {
                 let read = self.code.load(cell[READS], Type::I32, FRESH);
                 let (was_read, with_read) = (self.is_rival(read, mine, -1), self.add_check(Kind::RaceWithRead(touch)));
@@ -149,10 +162,15 @@ impl Pass<'_> {
             }
         }
         if needs_value {
-            let (is_unwritten, check) =
-                (self.code.compare(Compare::Eq, any_write, zero), self.add_check(Kind::Unwritten(touch)));
-            self.when(is_unwritten, Some(true), |this| this.note_fault(check, offset, zero));
+            let is_unwritten = self.code.compare(Compare::Eq, any_write, zero);
+            let check = self.add_check(Kind::Unwritten(touch));
+            if touch.is_write {
+                self.when(is_unwritten, Some(true), |this| this.note_fault(check, offset, zero));
+            }
+            let fault = self.fault_word(check, offset);
+            taint = self.code.select(is_unwritten, fault, taint);
         }
+        self.set_taint(access, taint);
     }
 
     /// Comes after such an access. Lanes that write one place at once have all seen the old tag.
@@ -240,9 +258,10 @@ impl Pass<'_> {
     }
 
     fn cell(&mut self, object: usize, granule: u32, index: Value) -> Cell {
-        [WRITES, READS, CHECKS].map(|array| {
+        [WRITES, READS, CHECKS, TAINTS].map(|array| {
+            let bytes = self.code.with(Binary::Mul, index, word_bytes(array));
             let array = self.extra(Extra::Shadow { object, granule, array });
-            self.code.word(array, index)
+            self.code.emit(Op::PtrAdd(array, bytes), Type::PTR)
         })
     }
 }

@@ -126,3 +126,12 @@ barrier(CLK_LOCAL_MEM_FENCE);
 out[i] = scratch[lid ^ 1]; // uninitialised local memory; in group (1, 0, 0)
 
 atomic_inc(&scratch[lid % 4]); // uninitialised local memory
+
+if (lid < 60) scratch[lid] = i;
+for (int step = 32; step > 0; step /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid < step) scratch[lid] += scratch[lid + step]; // uninitialised local memory; offset 252
+}
+if (lid == 0) out[i] = scratch[0];
+
+if (scratch[lid] == n) out[i] = 1; // uninitialised local memory

@@ -65,3 +65,12 @@ local int *pointers[2] = {scratch, scratch + 32};
 pointers[in[i] / 32 % 2][lid % 32] = i;
 barrier(CLK_LOCAL_MEM_FENCE);
 out[i] = scratch[lid];
+
+if (lid < 9) scratch[lid] = i;
+for (int step = 1; step < 64; step *= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int sum = scratch[lid] + (lid >= step ? scratch[lid - step] : 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    scratch[lid] = sum;
+}
+if (lid < 9 & scratch[lid] > 0) out[i] = scratch[lid];
