@@ -26,7 +26,7 @@ def each(function: Callable[[float], float]) -> Callable[[Array], Array]:
 
 
 # The range of x, and the reference. A second operand, y, lies between 0.5 and 3, and an integer, n, between 2 and 9.
-FUNCTIONS: dict[str, tuple[float, float, Callable[..., Array]]] = {
+FUNCTIONS: dict[str, tuple[float, float, Callable[..., Any]]] = {
     "acos(x)": (-1, 1, np.arccos),
     "acosh(x)": (2, 100, np.arccosh),
     "acospi(x)": (-1, 1, lambda x: np.arccos(x) / PI),
