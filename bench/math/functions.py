@@ -18,6 +18,7 @@ from spec import F32, F64, Array, Launch, Out
 from yardstick import PEERS, Icd, Row, Worker, add_ratios, alternate, cells, combine, headings, print_line
 
 ITEMS, CALLS = 1 << 16, 16  # the data stays in the caches, and a launch is long enough to time
+STEP = 272  # more than a work-group, or a compiler could share calls between the work-items that it runs together
 PI = np.pi
 
 
@@ -97,14 +98,14 @@ FUNCTIONS: dict[str, tuple[float, float, Callable[..., Any]]] = {
 def make_case(expression: str, name: str, dtype: Any) -> tuple[str, list[Launch]]:
     """Sums the function over shifted windows of the operands, with no loop that would keep a peer from vectorising."""
     low, high, reference = FUNCTIONS[expression]
-    rng, size = np.random.default_rng(1), ITEMS + 16 * CALLS
+    rng, size = np.random.default_rng(1), ITEMS + STEP * CALLS
     x, y = rng.uniform(low, high, size).astype(dtype), rng.uniform(0.5, 3, size).astype(dtype)
     n = rng.integers(2, 10, size, np.int32)
     operands = [x.astype(F64)] + [y.astype(F64)] * (", y" in expression or "(y" in expression)
     values = reference(*operands, *[n] * (", n" in expression))
-    windows = np.stack([values[16 * call :][:ITEMS] for call in range(CALLS)])
+    windows = np.stack([values[STEP * call :][:ITEMS] for call in range(CALLS)])
     want = Out(windows.sum(0).astype(dtype), atol=64 * np.finfo(dtype).eps * (abs(windows).sum(0) + 100))
-    step = f"x = xs[i]; y = ys[i]; n = ns[i]; i += 16; {{ {name} value = {expression}; sum += value; }}\n"
+    step = f"x = xs[i]; y = ys[i]; n = ns[i]; i += {STEP}; {{ {name} value = {expression}; sum += value; }}\n"
     source = f"""kernel void bench(global {name} *out, global const {name} *xs, global const {name} *ys,
                                    global const int *ns) {{
         size_t i = get_global_id(0);
