@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
-from spec import EPS32, F32, F64, I32, U8, U32, Case, Launch, Local, Out, uniform, words
+from spec import EPS32, EPS64, F32, F64, I32, U8, U32, Case, Launch, Local, Out, uniform, words
 
 
 def softmax(rng: Generator, large: bool) -> Case:
@@ -127,3 +127,126 @@ def max_pool(rng: Generator, large: bool) -> Case:
     padded = np.pad(a, ((0, 0), (0, 1), (0, 1)), constant_values=-2)
     want = sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2].max((3, 4))
     yield Launch((want.size,), (256,), Out(want), a, want.size, side, side, side // 2, side // 2)
+
+
+def layer_norm(rng: Generator, large: bool) -> Case:
+    rows, cols = (4096, 1024) if large else (64, 768)
+    a, gain = uniform(rng, rows, cols), uniform(rng, cols)
+    v = (a - a.mean(1, F64, keepdims=True)) / np.sqrt(a.var(1, F64, keepdims=True) + 1e-5) * gain
+    want = 0.5 * v * (1 + np.tanh(0.79788456 * (v + 0.044715 * v * v * v)))
+    yield Launch((rows * 64,), (64,), Out(want.astype(F32), atol=32 * EPS32), a, gain, cols // 4)
+
+
+def median3x3(rng: Generator, large: bool) -> Case:
+    width, height = (1920, 1080) if large else (320, 200)
+    a = rng.integers(0, 256, (height + 2, width + 2, 3), U8)
+    windows = sliding_window_view(a, (3, 3), (0, 1)).reshape(height, width, 3, 9)
+    yield Launch((width, height), None, Out(np.sort(windows)[..., 4].copy()), a, width)
+
+
+def life(rng: Generator, large: bool) -> Case:
+    width, height = (2000, 1600) if large else (304, 208)
+    cells = rng.integers(0, 2, (height, width), np.int8)
+    alive = sum(np.roll(cells, (dy, dx), (0, 1)) for dy in (-1, 0, 1) for dx in (-1, 0, 1)) - cells
+    want = (alive == 3) | ((alive == 2) & (cells == 1))
+    yield Launch((width, height), (16, 16), Out(want.astype(np.int8)), cells, width, height)
+
+
+def bfs_level(rng: Generator, large: bool) -> Case:
+    n = 500_000 if large else 20_000
+    degrees = rng.integers(2, 12, n)
+    starts = np.concatenate([[0], degrees.cumsum()]).astype(I32)
+    sources, edges = np.repeat(np.arange(n), degrees), rng.integers(0, n, starts[-1], I32)
+    start = np.full(n, -1, I32)
+    start[0] = 0
+    want, levels = start.copy(), 12
+    for level in range(levels):
+        reached = edges[want[sources] == level]
+        want[reached[want[reached] < 0]] = level + 1
+    depth = Out(want, init=start)
+    for level in range(levels):
+        yield Launch((n,), (256,), depth, starts, edges, n, level)
+
+
+def chacha20(rng: Generator, large: bool) -> Case:
+    count = 1 << 18 if large else 1 << 12
+    data, key = words(rng, count, 16), words(rng, 16)
+    start = np.repeat(key[:, None], count, 1)
+    start[12] += np.arange(count, dtype=U32)
+    state = start.reshape(4, 4, count).copy()
+    for step in [1, -1] * 10:
+        for target, source, turned, bits in ((0, 1, 3, 16), (2, 3, 1, 12), (0, 1, 3, 8), (2, 3, 1, 7)):
+            state[target] += state[source]
+            mixed = state[turned] ^ state[target]
+            state[turned] = mixed << bits | mixed >> (32 - bits)
+        for row in (1, 2, 3):
+            state[row] = np.roll(state[row], -step * row, 0)
+    yield Launch((count,), (64,), Out(np.ascontiguousarray(data ^ (start + state.reshape(16, count)).T)), data, key)
+
+
+def mri_q(rng: Generator, large: bool) -> Case:
+    n, count = (1 << 15, 384) if large else (1 << 11, 64)
+    xyz, samples = uniform(rng, 3, n), uniform(rng, count, 4, lo=-4, hi=4)
+    phase = F64(F32(6.2831853)) * (samples[:, :3].astype(F64) @ xyz)
+    want = np.stack([samples[:, 3] @ np.cos(phase), samples[:, 3] @ np.sin(phase)], 1)
+    yield Launch((n,), (256,), Out(want.astype(F32), atol=32 * EPS32 * abs(samples[:, 3]).sum()), *xyz, samples, count)
+
+
+def blur_rows(rng: Generator, large: bool) -> Case:
+    width, height = (3000, 1500) if large else (400, 150)
+    a, weights = uniform(rng, height, width), uniform(rng, 25)
+    want = sliding_window_view(np.pad(a.astype(F64), ((0, 0), (12, 12))), 25, 1) @ weights.astype(F64)
+    out = Out(want.astype(F32), atol=8 * EPS32 * abs(weights).sum())
+    yield Launch((width, height), (128, 1), out, a, weights, width)
+
+
+def tridiagonal(rng: Generator, large: bool) -> Case:
+    count, n = (1 << 15, 60) if large else (1 << 9, 30)
+    off, x = uniform(rng, n, count, dtype=F64), uniform(rng, n, count, dtype=F64)
+    diagonal = uniform(rng, n, count, lo=3, hi=4, dtype=F64)
+    padded = np.pad(x, ((1, 1), (0, 0)))
+    rhs = diagonal * x + off * (padded[:-2] + padded[2:])
+    yield Launch((count,), (64,), Out(x, atol=32 * EPS64), off, diagonal, rhs, n)
+
+
+def block_match(rng: Generator, large: bool) -> Case:
+    width, height = (640, 480) if large else (96, 64)
+    frame, previous = rng.integers(0, 256, (height, width), U8), rng.integers(0, 256, (height + 16, width + 16), U8)
+    best = np.full((height // 8, width // 8), 0xFFFFFFFF, U32)
+    for dy, dx in np.ndindex(16, 16):
+        difference = abs(frame.astype(I32) - previous[dy : dy + height, dx : dx + width])
+        sums = difference.reshape(height // 8, 8, width // 8, 8).sum((1, 3)).astype(U32)
+        best = np.minimum(best, sums << 8 | dy << 4 | dx)
+    yield Launch((2 * width, 2 * height), (16, 16), Out(best), frame, previous, width)
+
+
+def ntt_stage(rng: Generator, large: bool) -> Case:
+    log_n, prime = (19 if large else 14), 998244353
+    start, twiddles = rng.integers(0, prime, (2, 1 << log_n), U32)
+    values = start.astype(np.int64)
+    for stage in range(log_n):
+        a, b = values.reshape(-1, 2, 1 << stage).swapaxes(0, 1)
+        b = b * twiddles[1 << stage : 2 << stage] % prime
+        values = np.stack([(a + b) % prime, (a - b) % prime], 1).ravel()
+    data = Out(values.astype(U32), init=start)
+    for stage in range(log_n):
+        yield Launch((1 << (log_n - 1),), (128,), data, twiddles, prime, stage)
+
+
+def nearest_hamming(rng: Generator, large: bool) -> Case:
+    n, count = (8192, 2000) if large else (512, 300)
+    queries, known = words(rng, n, 8), words(rng, count, 8)
+    distances = np.stack([np.bitwise_count(queries ^ row).sum(1, I32) for row in known])
+    want = np.stack([distances.min(0), distances.argmin(0)], 1).astype(I32)
+    yield Launch((n,), (64,), Out(want), queries, known, count)
+
+
+def back_project(rng: Generator, large: bool) -> Case:
+    side, angles = (384, 120) if large else (96, 24)
+    bins = 3 * side // 2
+    sinogram, turns = uniform(rng, angles, bins), np.arange(angles) * np.pi / angles
+    directions = np.stack([np.cos(turns), np.sin(turns)], 1).astype(F32)
+    y, x = np.indices((side, side)) - side // 2
+    want = sum(np.interp(x * c + y * s + bins // 2, np.arange(bins), row) for (c, s), row in zip(directions, sinogram))
+    out = Out(np.asarray(want, F32), atol=angles * bins * EPS32)
+    yield Launch((side, side), (16, 16), out, sinogram, directions, angles, bins)
