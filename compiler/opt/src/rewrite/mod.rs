@@ -2,6 +2,7 @@
 //! constant tables, turns cheap branches into selections, and unrolls.
 
 mod loops;
+mod rotate;
 mod trips;
 
 use std::sync::Arc;
@@ -129,7 +130,10 @@ impl Rewriter<'_> {
                     continue;
                 }
                 Statement::If(branch) => self.branch(frame, branch)?,
-                Statement::Loop(cycle) => self.cycle(frame, cycle)?,
+                Statement::Loop(cycle) => match rotate::TopTest::of(frame.source, cycle) {
+                    Some(test) => self.rotated(frame, cycle, &test)?,
+                    None => self.cycle(frame, cycle)?,
+                },
                 Statement::Call(call) => self.call(frame, call)?,
             };
             frame.bind(statement.results(), &results);

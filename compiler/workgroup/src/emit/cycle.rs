@@ -28,7 +28,7 @@ enum Form {
 impl Emitter<'_> {
     pub(super) fn cycle(&mut self, statement: &Statement, cycle: &Loop) {
         let variation = &self.kernel.variation;
-        if self.tile.lanes > 1 && is_retry(self.source, cycle) {
+        if self.tile.lanes > 1 && (self.plan.serial_loops.contains(&cycle.repeat) || is_retry(self.source, cycle)) {
             return self.serially(statement);
         }
         let diverges = variation.along(cycle.repeat, self.tile.lane_axes);

@@ -38,7 +38,7 @@ impl Emitter<'_> {
             }
         }
         let is_in_order = |term: &(Value, i64)| matches!(self.source.op(term.0), Op::Bound | Op::Query(_));
-        if self.plan.lane_count() == 1 && self.kernel.address(pointer).sum.terms.iter().all(is_in_order) {
+        if self.tile.lanes == 1 && self.kernel.address(pointer).sum.terms.iter().all(is_in_order) {
             for field in &fields {
                 let address = self.out.offset(field.place.base, field.place.displacement);
                 self.prefetch(address, access);

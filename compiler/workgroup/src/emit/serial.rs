@@ -1,4 +1,5 @@
-//! Runs a statement for one active lane after another, as scalar code: for calls, atomics and their retry loops.
+//! Runs a statement for one active lane after another, as scalar code: for calls, atomics, their retry loops,
+//! and loops in which lanes would only gather.
 
 use cranecl_ir::{Binary, Cast, Compare, Op, Scalar, Statement, Type, Unary, Unroll, Value};
 

@@ -138,7 +138,32 @@ impl<'a> Costs<'a> {
     pub fn cycles(&self, lanes: [u8; 3], axis: usize) -> f32 {
         let mut cycles = 0.5;
         self.visit_costs(&self.kernel.function.body, lanes, axis, |_, cost| cycles += cost);
-        cycles
+        (cycles - self.serial_loops(lanes, axis).values().sum::<f32>()).max(0.5)
+    }
+
+    /// The uneven loops that are cheaper for one lane after another, since lanes would only gather and wait. Each is
+    /// named by its test, and comes with the cycles that this saves.
+    pub fn serial_loops(&self, lanes: [u8; 3], axis: usize) -> FxHashMap<Value, f32> {
+        /// For taking a lane's values out of their vectors.
+        const SETTING_UP: f32 = 4.0;
+        let (kernel, mut found) = (self.kernel, FxHashMap::default());
+        if lanes == [1; 3] || kernel.request.survey.uses_sub_groups {
+            return found;
+        }
+        visit_weighted(kernel, &kernel.function.body, 1.0, &mut |statement, weight| {
+            let Statement::Loop(cycle) = statement else { return };
+            let is_uneven = kernel.variation.along(cycle.repeat, Axes::of(lanes)) && trips(kernel, cycle).is_none();
+            if is_uneven && !contains(&cycle.body, &|it| matches!(it, Statement::Loop(_))) {
+                let [together, alone] = [lanes, [1; 3]].map(|lanes| {
+                    let mut cycles = 0.0;
+                    self.visit_costs(std::slice::from_ref(statement), lanes, axis, |_, cost| cycles += cost);
+                    cycles
+                });
+                let saving = together - (alone + SETTING_UP) * f32::from(lanes.iter().product::<u8>());
+                found.extend((saving > 0.0).then_some((cycle.repeat, saving * weight)));
+            }
+        });
+        found
     }
 
     /// How much of the work is the same for vectors that are neighbours along `across`.

@@ -5,7 +5,8 @@ mod cost;
 mod parts;
 mod pressure;
 
-use cranecl_ir::{Isa, Statement};
+use cranecl_ir::{Isa, Statement, Value};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::{Axes, Interior, Kernel};
 use crate::stages::Stages;
@@ -29,6 +30,8 @@ pub(crate) struct Plan {
     pub unrolls_tiles: bool,
     /// Whether scalar code is packed into vectors afterwards.
     pub packs: bool,
+    /// The tests of the loops that run one lane after another.
+    pub serial_loops: FxHashSet<Value>,
     pub streams: bool,
     pub prefetches: bool,
     pub interior: Interior,
@@ -78,6 +81,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         order: layout.order,
         parts: Vec::new(),
         unrolls_tiles: false,
+        serial_loops: costs.serial_loops(layout.lanes, layout.order[0]).into_keys().collect(),
         packs: may_pack && !is_vector,
         streams: tuning
             .streams
