@@ -40,6 +40,9 @@ fn a_kernel_built_for_debugging_runs() {
 
 #[test]
 fn gdb_stops_steps_and_prints() {
+    if Command::new("gdb").arg("--version").output().is_err() {
+        return eprintln!("skipped: gdb is not installed");
+    }
     // Each command, and what it must print.
     let session = [
         ("set breakpoint pending on", ""),
