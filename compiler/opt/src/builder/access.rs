@@ -52,7 +52,9 @@ impl Builder {
     fn emit_load(&mut self, op: Op, ty: Type, address: Value, mask: Option<Value>, access: Access) -> Value {
         let (place, objects) = (self.place_of(address), Objects::of(access));
         let serves = |content: &Content| {
-            let is_alike = content.ty.lanes == ty.lanes && content.ty.bytes() == ty.bytes();
+            // Inactive lanes may have read this place as part of a neighbouring object, whose writes are another matter.
+            let is_alike =
+                content.objects == objects && content.ty.lanes == ty.lanes && content.ty.bytes() == ty.bytes();
             is_alike && self.is_open(content.region) && (content.mask.is_none() || content.mask == mask)
         };
         let is_data = self.level == Level::Machine && (ty.is_float() || ty.is_vector());
