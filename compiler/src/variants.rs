@@ -164,7 +164,7 @@ impl Variants {
                 // Compiling takes longer for a long kernel, so its launch must be longer too.
                 let limit = Variants::LONG_LAUNCH + Duration::from_micros(2) * self.survey.instructions as u32;
                 // A bound from below saves drafting quick code in vain.
-                let items = words[block::GLOBAL_SIZE..][..3].iter().product::<u64>() / threads;
+                let items = block::range_items(words) / threads;
                 if items as f32 * self.survey.instructions as f32 * Variants::LEAST_INSTRUCTION_TIME
                     > limit.as_secs_f32()
                 {

@@ -192,6 +192,15 @@ impl Function {
         if let Op::Const(bits) = self.op(value) { Some(bits) } else { None }
     }
 
+    /// A pointer as another one plus a constant number of bytes.
+    #[inline]
+    pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
+        match self.op(pointer) {
+            Op::PtrAdd(base, bytes) => self.as_constant(bytes).map_or((pointer, 0), |bytes| (base, bytes as i64)),
+            _ => (pointer, 0),
+        }
+    }
+
     pub fn add_lanes(&mut self, lanes: &[u64]) -> Lanes {
         if let Some(&known) = self.known_lanes.get(lanes) {
             return known;

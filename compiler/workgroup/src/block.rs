@@ -37,6 +37,11 @@ pub fn pointer_bit(ordinal: usize) -> u64 {
     1 << ordinal.min(63)
 }
 
+/// The work-items of the whole range.
+pub fn range_items(block: &[u64]) -> u64 {
+    block[GLOBAL_SIZE..][..3].iter().product()
+}
+
 /// How a block's work is cut into tasks. They are numbered along `order[0]` first.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tasks {

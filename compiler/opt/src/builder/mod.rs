@@ -172,10 +172,7 @@ impl Builder {
     }
 
     pub(crate) fn place_of(&self, address: Value) -> Place {
-        match self.op(address) {
-            Op::PtrAdd(base, offset) => self.as_int(offset).map_or((address, 0), |offset| (base, offset)),
-            _ => (address, 0),
-        }
+        self.function.split_offset(address)
     }
 
     fn operand_depth(&self, op: Op) -> usize {

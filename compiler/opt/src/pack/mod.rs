@@ -82,11 +82,8 @@ impl Packing {
             else {
                 unreachable!("only accesses touch memory")
             };
-            let (base, offset) = match function.op(address) {
-                Op::PtrAdd(base, offset) => function.as_constant(offset).map_or((address, 0), |offset| (base, offset)),
-                _ => (address, 0),
-            };
-            Touch { base: base.as_u32().into(), offset: offset as i64, objects: Objects::of(access) }
+            let (base, offset) = function.split_offset(address);
+            Touch { base: base.as_u32().into(), offset, objects: Objects::of(access) }
         };
         let packing = Packing::find(function, vector_bytes, &touch);
         if !packing.is_empty() {

@@ -43,7 +43,7 @@ pub(crate) fn find(request: &Request, function: &Function, objects: &Objects, us
         Statement::Call(_) => may_wait = false,
         Statement::If(_) | Statement::Loop(_) => {}
     });
-    let items: u64 = request.sample[block::GLOBAL_SIZE..][..3].iter().product();
+    let items = block::range_items(request.sample);
     let tally = |(&parameter, role): (&Value, &Role)| {
         let Role::Buffer { size_word: Some(word), bit } = *role else { return None };
         let bytes =

@@ -84,7 +84,7 @@ impl Emitter<'_> {
     /// The shape of a scalar.
     pub(super) fn lift(&self, scalar: Value) -> Shape {
         let (base, offset) = match self.out.op(scalar) {
-            Op::PtrAdd(base, bytes) => self.out.as_int(bytes).map_or((scalar, 0), |offset| (base, offset)),
+            Op::PtrAdd(..) => self.out.function.split_offset(scalar),
             _ => self.out.split_addend(scalar),
         };
         Shape::Affine(Affine { base, offset, pattern: Pattern::FLAT })

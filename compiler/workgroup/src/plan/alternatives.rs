@@ -1,13 +1,19 @@
 //! What else might be worth timing.
 
-use super::cost::{self, Costs, size};
+use super::cost::{Costs, size};
 use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted};
 use super::{Layout, Plan};
 use crate::{Tuning, block};
 
 /// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
-/// with its choices spelt out.
-pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chosen: Layout) -> Vec<Tuning> {
+/// with its choices spelt out. The bytes are the launch's [footprint](super::cost::footprint).
+pub(super) fn alternatives(
+    costs: &Costs,
+    plan: &Plan,
+    layouts: &[Layout],
+    chosen: Layout,
+    (touched, written): (f32, f32),
+) -> Vec<Tuning> {
     let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.pack_width > 1);
     let has_vectors = has_vectors && kernel.request.survey.private_bytes <= MAX_PRIVATE_BYTES_IN_PARTS;
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
@@ -18,7 +24,6 @@ pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chose
         ..kernel.request.tuning
     };
     let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
-    let (touched, written) = cost::footprint(kernel);
     let mut for_memory = Vec::new();
     if touched > Plan::SHARED_CACHE / 4.0 {
         let may_stream = written > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1;
@@ -31,7 +36,7 @@ pub(super) fn alternatives(costs: &Costs, plan: &Plan, layouts: &[Layout], chose
     let mut rivals =
         layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
     found.extend(rivals.next());
-    let items = kernel.request.sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    let items = block::range_items(kernel.request.sample) as f32;
     if plan.item_cycles * items < 0.6 * touched {
         found.append(&mut for_memory);
     }

@@ -113,7 +113,7 @@ pub(super) fn footprint(kernel: &Kernel) -> (f32, f32) {
             written += if kernel.objects.is_read(address) { 0.0 } else { bytes };
         }
     });
-    let items = sample[block::GLOBAL_SIZE..][..3].iter().product::<u64>() as f32;
+    let items = block::range_items(sample) as f32;
     [touched, written].map(|bytes| (items * bytes).min(sample[block::BUFFER_BYTES] as f32)).into()
 }
 

@@ -97,7 +97,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     // Narrower vectors make the same group longer, and gain no less.
     let budget = u64::from(tuning.group_budget) * u64::from(64 / request.target.vector_bytes()).min(2);
     plan.unrolls_tiles = request.survey.has_barrier && written_out <= budget;
-    plan.alternatives = alternatives(&costs, &plan, &layouts, layout);
+    plan.alternatives = alternatives(&costs, &plan, &layouts, layout, (touched, written));
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
         let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
         plan.alternatives.insert(2, Tuning { group_budget, ..plan.alternatives[0] });
