@@ -11,6 +11,7 @@
 //! ```
 
 mod calls;
+pub mod clang;
 mod isolation;
 pub mod library;
 mod objects;

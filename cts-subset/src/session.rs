@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::*;
 
-use crate::{Argument, Context, Event, Kernel, Mem, Plain, Program, Queue, cl, enqueue, info, make};
+use crate::{Argument, Context, Event, Kernel, Mem, Plain, Program, Queue, cl, clang, enqueue, info, make};
 
 pub struct Session {
     pub platform: cl_platform_id,
@@ -181,8 +181,17 @@ impl Session {
         make!(Program, clCreateProgramWithBinary(context, 1, &self.device, &binary.len(), &mut start, null_mut()))
     }
 
+    /// A program that is not built yet, from SPIR-V.
+    pub fn module(&self, module: &[u8]) -> Result<Program, Error> {
+        make!(Program, clCreateProgramWithIL(self.context.raw(), module.as_ptr().cast(), module.len()))
+    }
+
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program, Error> {
-        self.build_program(self.source(source), options)
+        let Ok(level) = std::env::var(clang::LEVEL_VARIABLE) else {
+            return self.build_program(self.source(source), options);
+        };
+        let module = clang::spirv(source.as_ref(), &format!("{options} {level}"));
+        self.build_program(self.module(&module.map_err(|log| Error { code: CL_COMPILE_PROGRAM_FAILURE, log })?)?, "")
     }
 
     pub fn build_program(&self, program: Program, options: &str) -> Result<Program, Error> {

@@ -4,18 +4,19 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 
 use cranecl_cts_subset::sys::*;
-use cranecl_cts_subset::{self as api, Error, Kernel, Local, Mem, Program, Session, cl, create, query_text};
+use cranecl_cts_subset::{self as api, Error, Kernel, Local, Mem, Program, Session, cl, clang, create, query_text};
 use memmap2::MmapMut;
 
 use crate::case::{Argument, Case, Run};
-use crate::clang;
 
 /// The error's first word is the stage that failed.
 pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), String> {
     let program = match more_options.strip_prefix("spirv ") {
         Some(level) => {
-            let Some(module) = clang::spirv(case, level) else { return Ok(()) };
-            from_module(session, &module).and_then(|program| session.build_program(program, ""))
+            let module = clang::spirv(case.source.as_bytes(), &format!("{level} {}", case.options));
+            let skip = |log: &String| eprintln!("skipped: {}", log.lines().next().unwrap_or_default());
+            let Ok(module) = module.inspect_err(skip) else { return Ok(()) };
+            session.module(&module).and_then(|program| session.build_program(program, ""))
         }
         None => session.build(&case.source, &format!("{} {more_options}", case.options)),
     };
@@ -35,12 +36,6 @@ pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), Str
         }
     }
     Ok(())
-}
-
-fn from_module(session: &Session, module: &[u8]) -> Result<Program, Error> {
-    let (context, bytes) = (session.context.raw(), module.as_ptr().cast());
-    // SAFETY: the module has that length, and the program is fresh.
-    unsafe { Ok(Program::from_raw(create(|code| cl!(clCreateProgramWithIL(context, bytes, module.len(), code)))?)) }
 }
 
 fn self_checks(program: &Program) -> Vec<Run> {

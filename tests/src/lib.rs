@@ -4,7 +4,6 @@
 //! [`Workers`] run it under each setting of the driver. `README.md` gives the file format.
 
 mod case;
-mod clang;
 mod device;
 pub mod generator;
 mod number;

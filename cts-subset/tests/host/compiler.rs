@@ -11,7 +11,7 @@ fn compile(s: &Session, source: &str, headers: &[(&CStr, &str)]) -> Program {
     program
 }
 
-fn link(s: &Session, inputs: &[&Program], options: &CStr) -> Result<Program, Error> {
+pub fn link(s: &Session, inputs: &[&Program], options: &CStr) -> Result<Program, Error> {
     let inputs: Vec<cl_program> = inputs.iter().map(|input| input.raw()).collect();
     let (count, options, mut status) = (inputs.len() as u32, options.as_ptr(), 0);
     let raw = call!(clLinkProgram(

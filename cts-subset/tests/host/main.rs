@@ -10,6 +10,7 @@ mod events;
 mod images;
 mod launches;
 mod pipes;
+mod spirv;
 mod svm;
 
 mod prelude {
