@@ -56,7 +56,8 @@ impl CheckedKernel {
         threads: usize,
     ) -> Result<Launch, LaunchError> {
         let extent = |argument: &Argument<'_>| match *argument {
-            Argument::Memory { address, size, is_read_only } => Extent { address, size, is_read_only },
+            Argument::Memory { address, size: None, .. } => Extent::of_pointer(address),
+            Argument::Memory { address, size, is_read_only } => Extent { address, size, before: 0, is_read_only },
             Argument::Local(size) => Extent { size: Some(size), ..Extent::default() },
             Argument::Bytes(_) | Argument::Image(_) => Extent::default(),
         };

@@ -23,6 +23,7 @@ pub use checked::{check_kernels, checks_kernels};
 pub use cranecl_backend::record_for_perf;
 pub use cranecl_builtins as builtins;
 pub use cranecl_c::{Header, Options};
+pub use cranecl_check::Watched;
 pub use cranecl_ir as ir;
 pub use cranecl_spirv as spirv;
 pub use guard::{DefaultFloatState, guarded};

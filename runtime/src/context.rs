@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cranecl_compiler::{Watched, checks_kernels};
+
 use crate::{Destructors, Device, Lock, Memory};
 
 /// It lives until the last command that was enqueued in it has ended.
 #[derive(Default)]
 pub struct Context {
-    /// By starting address.
-    shared: Lock<BTreeMap<usize, SharedMemory>>,
+    /// By starting address. Checked mode watches each.
+    shared: Lock<BTreeMap<usize, (SharedMemory, Option<Watched>)>>,
     pub destructors: Destructors,
 }
 
@@ -35,18 +37,20 @@ pub enum SharedKind {
 
 impl Context {
     pub fn share(&self, shared: SharedMemory) {
-        self.shared.lock().insert(shared.memory.start().addr(), shared);
+        let (start, size) = (shared.memory.start().addr(), shared.memory.size());
+        let watched = checks_kernels().then(|| Watched::new(start as u64..(start + size) as u64));
+        self.shared.lock().insert(start, (shared, watched));
     }
 
     /// Forgets the allocation that starts at `address`. Commands that hold it keep it alive.
     pub fn unshare(&self, address: usize) -> Option<SharedMemory> {
-        self.shared.lock().remove(&address)
+        self.shared.lock().remove(&address).map(|(shared, _)| shared)
     }
 
     /// The allocation that contains `address`.
     pub fn find_shared(&self, address: usize) -> Option<SharedMemory> {
         let shared = self.shared.lock();
-        let (start, found) = shared.range(..=address).next_back()?;
+        let (start, (found, _)) = shared.range(..=address).next_back()?;
         (address - start < found.memory.size()).then(|| found.clone())
     }
 }

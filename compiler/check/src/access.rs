@@ -1,6 +1,6 @@
 //! Lets an access happen only if it is aligned and within its object.
 
-use cranecl_ir::{Arm, Binary, Cast, Compare, Demands, If, Op, Space, Statement, Type, Unary, Value};
+use cranecl_ir::{Binary, Cast, Compare, Demands, Op, Space, Type, Unary, Value};
 
 use crate::objects::{Size, accessed_type, address_of};
 use crate::{Extra, Kind, Pass, Touch};
@@ -16,9 +16,8 @@ impl Pass<'_> {
     /// Says whether the instruction is an access that has been replaced.
     pub(crate) fn guard(&mut self, access: Value) -> bool {
         let (op, ty) = (self.original.op(access), self.original.ty(access));
-        let Some((address, objects)) = address_of(op).and_then(|it| Some((it, self.objects.of(it)?))) else {
-            return false;
-        };
+        let Some(address) = address_of(op) else { return false };
+        let Some(objects) = self.objects.of(address) else { return self.guard_wild(access, address) };
         let bytes = accessed_type(self.original, access).bytes();
         // Library code has the site of its call. Code without sites may have had a packed struct.
         let natural = Demands { align: bytes, ..Demands::NONE };
@@ -29,33 +28,37 @@ impl Pass<'_> {
         let fits = candidates.iter().map(|it| it.fits).reduce(|a, b| self.code.binary(Binary::Or, a, b));
         let fits = fits.expect("there is an object");
 
-        let (body, made) = self.nested(|this| {
-            for candidate in candidates.iter().filter(|it| this.objects.granules[it.touch.object].is_some()) {
-                this.when(candidate.fits, None, |this| this.note_access(access, candidate.touch, candidate.offset));
-            }
+        let shadowed: Vec<_> =
+            candidates.iter().filter(|it| self.objects.granules[it.touch.object].is_some()).collect();
+        self.rebind(access, fits, |this| match shadowed[..] {
+            [] => this.code.emit(op, ty),
+            _ => this.unless_racing(access, &shadowed),
+        });
+        let strays = self.code.emit(Op::Unary(Unary::Not, fits), Type::BOOL);
+        self.when(strays, Some(true), |this| {
+            let (fault, nothing) = (this.blame(&candidates), this.code.int(Type::I32, 0));
+            this.note_stray(fault, nothing);
+        });
+        true
+    }
+
+    /// Makes an access to local memory, unless it is the work-item's first race. Later ones are made, since a loop may
+    /// wait for them.
+    fn unless_racing(&mut self, access: Value, candidates: &[&Candidate]) -> Value {
+        let (op, ty, before) = (self.original.op(access), self.original.ty(access), self.code.get(self.has_strayed));
+        for candidate in candidates {
+            self.when(candidate.fits, None, |this| this.note_access(access, candidate.touch, candidate.offset));
+        }
+        let (after, result) = (self.code.get(self.has_strayed), self.code.function.add(Op::Bound, ty));
+        let is_sound = self.code.compare(Compare::Eq, before, after);
+        self.rebind(result, is_sound, |this| {
             let made = this.code.emit(op, ty);
-            for candidate in candidates.iter().filter(|it| this.objects.granules[it.touch.object].is_some()) {
+            for candidate in candidates {
                 this.when(candidate.fits, None, |this| this.look_for_rival(access, candidate.touch, candidate.offset));
             }
             made
         });
-        let mut branch = If {
-            condition: fits,
-            then: Arm { body, yields: Vec::new() },
-            otherwise: Arm::default(),
-            rare: None,
-            results: Vec::new(),
-        };
-        if ty != Type::VOID {
-            self.code.function.replace(access, Op::Bound);
-            branch.then.yields.push(made);
-            branch.otherwise.yields.push(self.code.int(ty, 0));
-            branch.results.push(access);
-        }
-        self.code.out.push(Statement::If(Box::new(branch)));
-        let strays = self.code.emit(Op::Unary(Unary::Not, fits), Type::BOOL);
-        self.when(strays, Some(true), |this| this.note_stray(&candidates));
-        true
+        result
     }
 
     fn candidate(&mut self, touch: Touch, address: Value, demands: Demands) -> Candidate {
@@ -81,12 +84,18 @@ impl Pass<'_> {
         Candidate { touch, offset, fits: self.code.and(is_inside, is_aligned) }
     }
 
-    /// Sums the steps from the base where it can, so that the address itself stays unobserved.
-    fn offset(&mut self, mut address: Value, base: Value) -> Value {
+    /// The pointer that an address is computed from, and the sum of the steps from there.
+    pub(crate) fn steps_to(&mut self, mut address: Value) -> (Value, Value) {
         let mut offset = self.code.int(Type::I64, 0);
         while let Op::PtrAdd(earlier, step) = self.original.op(address) {
             (address, offset) = (earlier, self.code.binary(Binary::Add, offset, step));
         }
+        (address, offset)
+    }
+
+    /// Sums the steps from the base where it can, so that the address itself stays unobserved.
+    fn offset(&mut self, address: Value, base: Value) -> Value {
+        let (address, offset) = self.steps_to(address);
         if address == base {
             return offset;
         }
@@ -95,8 +104,8 @@ impl Pass<'_> {
         self.code.binary(Binary::Add, distance, offset)
     }
 
-    /// Blames the object whose middle is nearest.
-    fn note_stray(&mut self, candidates: &[Candidate]) {
+    /// The fault of the object whose middle is nearest.
+    fn blame(&mut self, candidates: &[Candidate]) -> Value {
         let (mut fault, mut least) = (self.code.int(Type::I64, 0), self.code.int(Type::I64, -1));
         for &Candidate { touch, offset, .. } in candidates {
             let check = self.add_check(Kind::Stray(touch));
@@ -107,10 +116,14 @@ impl Pass<'_> {
             let is_nearer = self.code.compare(Compare::ULt, distance, least);
             (fault, least) = (self.code.select(is_nearer, own, fault), self.code.select(is_nearer, distance, least));
         }
-        // It outranks a race, which may be a mere consequence.
+        fault
+    }
+
+    /// Keeps the fault of the first access that is left out. Others may be mere consequences.
+    pub(crate) fn note_stray(&mut self, fault: Value, other: Value) {
         let (always, one) = (self.code.int(Type::BOOL, 1), self.code.int(Type::I32, 1));
         let is_first = self.unless_strayed(always);
-        self.replace_fault(is_first, fault, one);
+        self.replace_fault(is_first, fault, other);
         self.code.set(self.has_strayed, one);
     }
 

@@ -1,6 +1,8 @@
 //! Appends plain, unoptimised code to a function. The passes that follow fold it and turn its variables into values.
 
-use cranecl_ir::{Access, Arm, Binary, Compare, Function, If, Op, Query, SlotData, Space, Statement, Type, Value};
+use cranecl_ir::{
+    Access, Arm, Binary, Call, Callee, Compare, Function, If, Op, Query, SlotData, Space, Statement, Type, Value,
+};
 
 use crate::Pass;
 
@@ -70,6 +72,12 @@ impl Code {
         self.emit(Op::Store { address, value, mask: None, access }, Type::VOID);
     }
 
+    /// Calls one of this crate's `extern "C"` functions.
+    pub fn call(&mut self, native: *const (), arguments: Vec<Value>, results: Vec<Value>) {
+        let callee = Callee::Native(self.int(Type::PTR, native as i64));
+        self.out.push(Statement::Call(Box::new(Call { callee, arguments, results, site: None })));
+    }
+
     /// The address of an array's `I32` with an `I64` number.
     pub fn word(&mut self, array: Value, index: Value) -> Value {
         let bytes = self.with(Binary::Mul, index, 4);
@@ -111,6 +119,20 @@ impl Pass<'_> {
         let outer = std::mem::take(&mut self.code.out);
         let result = emit(self);
         (std::mem::replace(&mut self.code.out, outer), result)
+    }
+
+    /// Defines `result` as what `emit` gives if the condition holds, and else as 0.
+    pub(crate) fn rebind(&mut self, result: Value, condition: Value, emit: impl FnOnce(&mut Self) -> Value) {
+        let ((body, made), ty) = (self.nested(emit), self.code.function.ty(result));
+        let then = Arm { body, yields: Vec::new() };
+        let mut branch = If { condition, then, otherwise: Arm::default(), rare: None, results: Vec::new() };
+        if ty != Type::VOID {
+            self.code.function.replace(result, Op::Bound);
+            branch.then.yields.push(made);
+            branch.otherwise.yields.push(self.code.int(ty, 0));
+            branch.results.push(result);
+        }
+        self.code.out.push(Statement::If(Box::new(branch)));
     }
 
     pub(crate) fn when(&mut self, condition: Value, rare: Option<bool>, emit: impl FnOnce(&mut Self)) {

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cranecl_ir::{Binary, Call, Callee, Compare, Op, Parameter, ParameterKind, Query, Space, Statement, Type, Value};
+use cranecl_ir::{Binary, Compare, Op, Parameter, ParameterKind, Query, Space, Type, Value};
 
 use crate::objects::Size;
-use crate::{Addition, Checked, Extra, Pass};
+use crate::{Addition, Checked, Extra, Pass, shared};
 
 const OFFSET_BITS: u32 = 44;
 /// Offsets beyond this are recorded as this.
@@ -21,7 +21,18 @@ pub struct Extent {
     pub address: u64,
     /// None for a pointer that may lead anywhere.
     pub size: Option<u64>,
+    /// The bytes of its allocation that come before the address.
+    pub before: u64,
     pub is_read_only: bool,
+}
+
+impl Extent {
+    /// For a bare pointer, which has bounds if it is to shared virtual memory.
+    pub fn of_pointer(address: u64) -> Extent {
+        let (size, before) =
+            shared::around(address).map_or((None, 0), |it| (Some(it.end - address), address - it.start));
+        Extent { address, size, before, is_read_only: false }
+    }
 }
 
 /// The faults of one launch.
@@ -56,7 +67,10 @@ impl Findings {
         let number = |number: u64| Addition::Number(number.to_le_bytes());
         let addition = |extra: &Extra| match *extra {
             Extra::Findings => number(Arc::as_ptr(self).expose_provenance() as u64),
-            Extra::Start(object) => number(self.extent(object).size.map_or(ANYWHERE.wrapping_neg(), |_| 0)),
+            Extra::Start(object) => {
+                let Extent { size, before, .. } = self.extent(object);
+                number(size.map_or(ANYWHERE, |_| before).wrapping_neg())
+            }
             Extra::End { object, is_write: true } if self.extent(object).is_read_only => number(0),
             Extra::End { object, .. } => number(self.extent(object).size.unwrap_or(ANYWHERE)),
             Extra::Misalignment(object) => number(self.extent(object).address % 128),
@@ -124,13 +138,9 @@ impl Pass<'_> {
         self.code.with(Binary::Or, offset, number << OFFSET_BITS)
     }
 
-    /// Keeps a fault unless the work-item has one.
-    pub(crate) fn note_fault(&mut self, check: usize, offset: Value, other: Value) {
-        let fault = self.fault_word(check, offset);
-        self.note_first(fault, other);
-    }
-
-    pub(crate) fn note_first(&mut self, fault: Value, other: Value) {
+    /// Keeps the fault of a read of unwritten memory, unless the work-item has one.
+    pub(crate) fn note_unwritten(&mut self, fault: Value) {
+        let other = self.code.int(Type::I32, 0);
         let earlier = self.code.get(self.fault);
         let is_first = self.code.compare_with(Compare::Eq, earlier, 0);
         self.replace_fault(is_first, fault, other);
@@ -150,8 +160,7 @@ impl Pass<'_> {
         self.when(has_fault, Some(true), |this| {
             let mut arguments = vec![this.extra(Extra::Findings), fault, this.code.get(this.other)];
             arguments.extend((0..3).map(|axis| this.code.emit(Op::Query(Query::GlobalId(axis)), Type::I64)));
-            let callee = Callee::Native(this.code.int(Type::PTR, receive as *const () as i64));
-            this.code.out.push(Statement::Call(Box::new(Call { callee, arguments, results: Vec::new(), site: None })));
+            this.code.call(receive as *const (), arguments, Vec::new());
         });
     }
 }

@@ -6,6 +6,7 @@
 //! The result is an ordinary kernel with more parameters, so it is specialised and vectorised like any other.
 //!
 //! - `objects` finds what each pointer may point into, and `access` tests bounds and alignment against that;
+//! - `wild` does the same for other pointers as the kernel runs, with the `shared` virtual memory's bounds;
 //! - `shadow` keeps, for local memory, who last wrote and read each place, to find races and unwritten reads;
 //! - `taint` follows the values of those reads, which matter only if they are used;
 //! - `barriers` counts how often each work-item passes each barrier;
@@ -18,7 +19,9 @@ mod findings;
 mod objects;
 mod report;
 mod shadow;
+mod shared;
 mod taint;
+mod wild;
 
 use std::sync::Arc;
 
@@ -26,6 +29,7 @@ use cranecl_ir::{Function, Kernel, Name, Op, Resolver, Site, Statement, Type, Un
 use cranecl_workgroup::Sources;
 use cranelift_entity::{EntitySet, SecondaryMap};
 pub use findings::{Extent, Findings};
+pub use shared::Watched;
 
 use crate::barriers::Counter;
 use crate::code::{Code, Variable};
@@ -80,6 +84,11 @@ struct Check {
 enum Kind {
     /// Out of bounds, misaligned, or a write to what is read-only.
     Stray(Touch),
+    /// The same, through a pointer whose object is not known beforehand.
+    Wild {
+        bytes: u32,
+        is_write: bool,
+    },
     Unwritten(Touch),
     RaceWithWrite(Touch),
     RaceWithRead(Touch),

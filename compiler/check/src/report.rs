@@ -8,7 +8,7 @@ use cranecl_ir::{Site, Space};
 use crate::findings::{FARTHEST, Finding};
 use crate::objects::Size;
 use crate::shadow::{AGENT_BITS, SEVERAL};
-use crate::{Check, Findings, Kind, Touch};
+use crate::{Check, Findings, Kind, Touch, wild};
 
 /// Further places are only counted.
 const MOST_PLACES: usize = 5;
@@ -19,7 +19,7 @@ impl Kind {
     /// Faults of a later rank may well follow from those of an earlier one, and are left out beside them.
     fn rank(self) -> u8 {
         match self {
-            Kind::Stray(_) => 0,
+            Kind::Stray(_) | Kind::Wild { .. } => 0,
             Kind::Barrier => 1,
             Kind::Unwritten(_) | Kind::RaceWithWrite(_) | Kind::RaceWithRead(_) => 2,
         }
@@ -83,8 +83,9 @@ impl Findings {
         match kind {
             Kind::Stray(touch) => {
                 let (extent, noun) = (self.extent(touch.object), if touch.is_write { "write" } else { "read" });
-                let is_inside =
-                    extent.size.is_none_or(|size| (0..=size as i64 - i64::from(touch.bytes)).contains(&offset));
+                let is_inside = extent.size.is_none_or(|size| {
+                    (-(extent.before as i64)..=size as i64 - i64::from(touch.bytes)).contains(&offset)
+                });
                 match () {
                     _ if !is_inside => (format!("out-of-bounds {noun}"), access(touch)),
                     _ if touch.is_write && extent.is_read_only => ("write to read-only memory".into(), access(touch)),
@@ -93,6 +94,15 @@ impl Findings {
                         format!("{}\nits type needs an alignment of {}", access(touch), touch.align),
                     ),
                 }
+            }
+            Kind::Wild { bytes, is_write } => {
+                let (noun, place) = (if is_write { "write" } else { "read" }, place(bytes, offset));
+                let pointer = match other {
+                    wild::NULL => "a null pointer".to_owned(),
+                    u32::MAX => "a pointer that is 4 GiB or more from its allocation's end".to_owned(),
+                    _ => format!("a pointer that is {} bytes from its allocation's end", other - wild::STRAYS),
+                };
+                (format!("out-of-bounds {noun}"), format!("it {noun}s {place} of {pointer}"))
             }
             Kind::Unwritten(touch) => (
                 "read of uninitialised local memory".into(),
@@ -118,13 +128,12 @@ impl Findings {
         let name =
             description.name.as_ref().map_or(format!("a {space} {noun}"), |name| format!("{space} {noun} `{name}`"));
         let size = match extent.size {
+            Some(size) if extent.before > 0 => format!(", which has {size} bytes, and {} before them", extent.before),
             Some(0) if description.space != Space::Local => ", which is null".to_owned(),
             Some(size) => format!(", which has {size} bytes"),
             None => String::new(),
         };
-        let bytes = touch.bytes;
-        let beyond = if offset.abs() == FARTHEST { " or beyond" } else { "" };
-        format!("{bytes} byte{} at offset {offset}{beyond} of {name}{size}", if bytes == 1 { "" } else { "s" })
+        format!("{} of {name}{size}", place(touch.bytes, offset))
     }
 
     fn work_item(&self, id: [u64; 3]) -> String {
@@ -134,6 +143,11 @@ impl Findings {
         let group = [0, 1, 2].map(index).map(|(index, size)| index / size);
         format!("work-item {}, local id {} in group {}", list(id), list(local), list(group))
     }
+}
+
+fn place(bytes: u32, offset: i64) -> String {
+    let beyond = if offset.abs() == FARTHEST { " or beyond" } else { "" };
+    format!("{bytes} byte{} at offset {offset}{beyond}", if bytes == 1 { "" } else { "s" })
 }
 
 fn show<'a>(group: Group<'a>, site: Option<&'a Site>) -> Group<'a> {

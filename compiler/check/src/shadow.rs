@@ -81,6 +81,7 @@ impl Pass<'_> {
         self.objects.granules.iter().any(Option::is_some)
     }
 
+    /// Also clears the objects, so that a read of what nothing has written gives 0.
     pub(crate) fn clear_shadows(&mut self) {
         for (object, granule) in self.objects.granules.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?))) {
             let ((first, step), size) = (self.code.place_in_group(), self.size_of(object));
@@ -91,6 +92,10 @@ impl Pass<'_> {
                 let (body, (next, repeat)) = this.nested(|this| {
                     let (cell, zero) = (this.cell(object, granule, index), this.code.int(Type::I32, 0));
                     [WRITES, READS].into_iter().for_each(|it| this.code.store(cell[it], zero, PLAIN));
+                    let offset = this.code.with(Binary::Mul, index, granule.into());
+                    let place = this.code.emit(Op::PtrAdd(this.objects.bases[object], offset), Type::PTR);
+                    let zero = this.code.int(Type::int_of_bytes(granule).expect("a granule is a scalar"), 0);
+                    this.code.store(place, zero, PLAIN);
                     let next = this.code.binary(Binary::Add, index, step);
                     (next, this.code.compare(Compare::SLt, next, count))
                 });
@@ -164,10 +169,10 @@ impl Pass<'_> {
         if needs_value {
             let is_unwritten = self.code.compare(Compare::Eq, any_write, zero);
             let check = self.add_check(Kind::Unwritten(touch));
-            if touch.is_write {
-                self.when(is_unwritten, Some(true), |this| this.note_fault(check, offset, zero));
-            }
             let fault = self.fault_word(check, offset);
+            if touch.is_write {
+                self.when(is_unwritten, Some(true), |this| this.note_unwritten(fault));
+            }
             taint = self.code.select(is_unwritten, fault, taint);
         }
         self.set_taint(access, taint);
@@ -203,8 +208,8 @@ impl Pass<'_> {
                 let epoch = this.code.get(this.epoch);
                 let is_counting = this.code.compare_with(Compare::Ne, epoch, LAST_EPOCH);
                 this.when(is_counting, None, |this| {
-                    let other = other(this);
-                    this.note_fault(check, offset, other);
+                    let (fault, other) = (this.fault_word(check, offset), other(this));
+                    this.note_stray(fault, other);
                 });
             });
         }

@@ -110,10 +110,7 @@ impl Pass<'_> {
         if self.suspects.contains(value) {
             let taint = self.taint(value);
             let is_tainted = self.code.is_nonzero(taint);
-            self.when(is_tainted, Some(true), |this| {
-                let other = this.code.int(Type::I32, 0);
-                this.note_first(taint, other);
-            });
+            self.when(is_tainted, Some(true), |this| this.note_unwritten(taint));
         }
     }
 }

@@ -135,3 +135,22 @@ for (int step = 32; step > 0; step /= 2) {
 if (lid == 0) out[i] = scratch[0];
 
 if (scratch[lid] == n) out[i] = 1; // uninitialised local memory
+
+global const int *pointers[2] = {out, in};
+out[i] = pointers[in[i] < 0][i + 1]; // out-of-bounds read; work-item (127, 0, 0); offset 512 of a pointer that is 512 bytes from
+
+global int *pointers[2] = {out, nothing};
+pointers[in[i] / 100][i] = 1; // out-of-bounds write; work-item (100, 0, 0); of a null pointer
+
+global int *pointers[2] = {out + 100, out};
+atomic_inc(pointers[in[i] & 1] + 28); // out-of-bounds write; 112 bytes from its allocation's end
+
+if (lid == 0) scratch[0] = n;
+out[i] = in[scratch[0] - 1]; // race on local memory
+
+do {
+    if (lid == 0) scratch[0] = 0; // race on local memory
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid == 1 && n-- > 125) scratch[0] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+} while (scratch[0]);

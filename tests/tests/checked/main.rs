@@ -106,3 +106,55 @@ fn the_report_goes_to_standard_error_and_the_queue_goes_on() {
     );
     assert!(!printed.contains('\x1b'));
 }
+
+#[test]
+fn a_racing_access_is_left_out_and_unwritten_memory_is_zero() {
+    in_subprocess(&[("CRANECL_CHECK", "1")], || {
+        let session = Session::new();
+        let run = |body: &str| {
+            let source =
+                format!("kernel void k(global int *out, local int *cell) {{ int i = get_local_id(0); {body} }}");
+            let out = session.buffer(&[9, 9]);
+            let event = session.launch(&session.kernel(source, ""), &[2], Some(&[2]), &[&out, &Local(8)]).unwrap();
+            assert!(event.wait().is_err(), "{body}");
+            session.read::<i32>(&out)
+        };
+        let start = "cell[i] = 5; barrier(CLK_LOCAL_MEM_FENCE);";
+        let kept = run(&format!("{start} out[i] = cell[1 - i]; cell[i] = 7; barrier(1); out[i] += 10 * cell[i];"));
+        assert!(kept.contains(&55), "{kept:?}");
+        assert_eq!(run("out[i] = cell[i] + 1;"), [1, 1]);
+    });
+}
+
+#[test]
+fn shared_virtual_memory_has_bounds() {
+    in_subprocess(&[("CRANECL_CHECK", "1")], || {
+        let session = listening_session();
+        // SAFETY: the context is live.
+        let allocate = |size| unsafe { cl!(clSVMAlloc(session.context.raw(), CL_MEM_READ_WRITE, size, 0)) };
+        let (numbers, pointers) = (allocate(400).cast::<i32>(), allocate(16).cast::<*mut i32>());
+        let mut of_the_host = [0; 200];
+        // SAFETY: the allocation has room for both.
+        unsafe { pointers.cast::<[*mut i32; 2]>().write([numbers, of_the_host.as_mut_ptr()]) };
+        let run = |body: &str| {
+            let source = format!("kernel void k(global int *middle, global int *global *pointers) {{ {body} }}");
+            let kernel = session.kernel(source, "-cl-std=CL3.0");
+            ok!(clSetKernelArgSVMPointer(kernel.raw(), 0, numbers.wrapping_add(60).cast()));
+            ok!(clSetKernelArgSVMPointer(kernel.raw(), 1, pointers.cast()));
+            session.launch(&kernel, &[1], None, &[]).unwrap();
+            session.finish();
+            std::mem::take(&mut *TOLD.lock().unwrap())
+        };
+        assert_eq!(run("middle[-60] = middle[39] = pointers[0][99] = pointers[1][199] = 1;"), "");
+        assert_eq!(of_the_host[199], 1);
+        for (body, phrase) in [
+            ("middle[40] = 1;", "offset 160 of global argument `middle`, which has 160 bytes, and 240 before them"),
+            ("middle[-61] = 1;", "offset -244 of global argument `middle`"),
+            ("pointers[0][100] = 1;", "offset 400 of a pointer that is 400 bytes from its allocation's end"),
+            ("*pointers[2] = 1;", "offset 16 of global argument `pointers`"),
+        ] {
+            let report = run(body);
+            assert!(report.contains("out-of-bounds") && report.contains(phrase), "{body}\n{report}");
+        }
+    });
+}

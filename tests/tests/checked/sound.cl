@@ -74,3 +74,9 @@ for (int step = 1; step < 64; step *= 2) {
     scratch[lid] = sum;
 }
 if (lid < 9 & scratch[lid] > 0) out[i] = scratch[lid];
+
+int own = i;
+int *pointers[4] = {&own, out + n, counters, out + n + 9};
+out[i] = pointers[in[i] / n][0] + pointers[in[i] / n + 2][1];
+pointers[in[i] / n + 1][i - n] = 1;
+*(global int *)((ulong)out + 4 * i) += 1;
