@@ -25,7 +25,8 @@ impl Drop for DefaultFloatState {
 /// the build log.
 pub fn guarded<T>(stage: impl FnOnce() -> T) -> Result<T, String> {
     let (_state, _fork) = (DefaultFloatState::enter(), fork::hold_off());
-    catch_unwind(AssertUnwindSafe(|| stacker::grow(cranecl_c::STACK_BYTES, stage))).map_err(|panic| {
+    let outcome = crate::stack::on_large_stack(|| catch_unwind(AssertUnwindSafe(stage)));
+    outcome.map_err(|error| format!("error: no memory for the compiler's stack: {error}\n"))?.map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         format!("error: internal compiler error: {}\n", message.unwrap_or("no reason is known"))
     })

@@ -12,6 +12,7 @@ mod link;
 mod pages;
 mod policy;
 mod program;
+mod stack;
 mod unit;
 mod variables;
 mod variant;

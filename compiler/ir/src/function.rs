@@ -140,6 +140,12 @@ impl Function {
         }
     }
 
+    /// Makes room for about so many values, which saves growing the tables step by step.
+    pub fn reserve(&mut self, values: usize) {
+        self.values.reserve(values);
+        self.floating.reserve(values.min(1024) / 4);
+    }
+
     #[inline]
     pub fn op(&self, value: Value) -> Op {
         self.values[value].0

@@ -363,12 +363,12 @@ impl Op {
 
     #[inline]
     pub fn operands(self) -> SmallVec<[Value; 4]> {
-        let mut operands = SmallVec::new();
+        let (mut operands, mut count) = ([Value::from_u32(0); 4], 0);
         self.map_operands(|operand| {
-            operands.push(operand);
+            (operands[count], count) = (operand, count + 1);
             operand
         });
-        operands
+        SmallVec::from_buf_and_len(operands, count)
     }
 
     /// The same instruction on other operands, which are visited in the order of their declaration.

@@ -16,6 +16,10 @@ pub struct Facts {
 pub struct FactsTable(SecondaryMap<Value, Option<Facts>>);
 
 impl FactsTable {
+    pub(crate) fn with_capacity(values: usize) -> FactsTable {
+        FactsTable(SecondaryMap::with_capacity(values))
+    }
+
     #[inline]
     pub fn of(&self, function: &Function, value: Value) -> Facts {
         self.0[value].unwrap_or_else(|| match function.op(value) {

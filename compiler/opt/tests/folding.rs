@@ -122,7 +122,7 @@ fn run(function: &Function, arguments: &[u64]) -> impl Fn(Value) -> u64 {
 fn folding_keeps_every_bit() {
     for seed in 0..20_000 {
         let random = &mut Random(seed);
-        let builder = Builder::new("built".into(), TARGET, random.pick(&[Level::Kernel, Level::Machine]));
+        let builder = Builder::new("built".into(), TARGET, random.pick(&[Level::Kernel, Level::Machine]), 0);
         let mut pair = Pair { plain: Function::new("plain".into(), Linkage::External), builder, values: Vec::new() };
         let mut ty = random.pick(&TYPES);
         let ranges = [(); 3].map(|()| {

@@ -63,6 +63,7 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
         marks: Marks::default(),
         reads_clock: false,
     };
+    lowering.values.reserve(source.value_count());
     lowering.function();
     let Lowering { intrinsics, marks, reads_clock, .. } = lowering;
     Lowered { function, intrinsics, marks, reads_clock }

@@ -9,7 +9,7 @@ mod shorthand;
 
 use cranecl_ir::{Function, Linkage, Name, Op, Statement, Target, Type, Value};
 use cranelift_entity::SecondaryMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::memory::{Memory, Place};
 use crate::{Facts, FactsTable, Objects};
@@ -73,16 +73,19 @@ impl Builder {
     /// Past the registers, a hoisted load only turns into a load from the stack.
     const MAX_HOISTED_DATA: u32 = 26;
 
-    pub fn new(name: Name, target: Target, level: Level) -> Builder {
+    /// The function is expected to get about `size` values.
+    pub fn new(name: Name, target: Target, level: Level, size: usize) -> Builder {
+        let mut function = Function::new(name, Linkage::External);
+        function.reserve(size);
         Builder {
-            function: Function::new(name, Linkage::External),
+            function,
             target,
             level,
-            facts: FactsTable::default(),
+            facts: FactsTable::with_capacity(size),
             regions: vec![Region { id: RegionId::default(), body: Vec::new(), cycle: None }],
             regions_opened: 0,
-            homes: SecondaryMap::new(),
-            numbered: FxHashMap::default(),
+            homes: SecondaryMap::with_capacity(size),
+            numbered: FxHashMap::with_capacity_and_hasher(size / 2, FxBuildHasher),
             truths: FxHashMap::default(),
             rarities: FxHashMap::default(),
             memory: Memory::new(),

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 use crate::Builder;
 
 /// Where a lane comes from, unless anything will do.
-type Pick = Option<(Value, u64)>;
+type Pick = Option<(Value, u8)>;
+/// Those past a vector's lanes are `None`.
+type Picks = [Pick; 16];
 
 impl Builder {
     pub(super) fn fold_vector(&mut self, op: Op, ty: Type) -> Option<Value> {
@@ -35,25 +37,20 @@ impl Builder {
 
     /// Looks through other shuffles for as long as two sources suffice, and names the sources in order of use.
     fn fold_shuffle(&mut self, op: Op, ty: Type) -> Option<Value> {
-        let mut picks: SmallVec<[Pick; 16]> = (0..ty.lanes).map(|lane| self.pick(op, lane.into())).collect();
-        for source in sources(&picks) {
-            let inner = self.op(source);
-            if matches!(inner, Op::Shuffle(a, ..) if self.ty(a) == self.ty(source)) {
-                let through =
-                    |&pick: &Pick| pick.and_then(|it| if it.0 == source { self.pick(inner, it.1) } else { pick });
-                let deeper: SmallVec<[Pick; 16]> = picks.iter().map(through).collect();
-                if sources(&deeper).len() <= 2 {
+        let mut picks = self.picks(op);
+        for source in sources(&picks)?.into_iter().flatten() {
+            if matches!(self.op(source), Op::Shuffle(a, ..) if self.ty(a) == self.ty(source)) {
+                let inner = self.picks(self.op(source));
+                let deeper = picks.map(|pick| pick.and_then(|it| if it.0 == source { inner[usize::from(it.1)] } else { pick }));
+                if sources(&deeper).is_some() {
                     picks = deeper;
                 }
             }
         }
-        let (a, b) = match sources(&picks)[..] {
-            [] => return Some(self.undef(ty)),
-            [a] => (a, a),
-            [a, b, ..] => (a, b),
-        };
+        let [Some(a), b] = sources(&picks)? else { return Some(self.undef(ty)) };
+        let (b, picks) = (b.unwrap_or(a), &picks[..ty.lanes.into()]);
         if self.is_constant(a) && self.is_constant(b) {
-            let bits = |pick: &Pick| pick.and_then(|(source, lane)| self.constant_lane(source, lane as usize));
+            let bits = |pick: &Pick| pick.and_then(|(source, lane)| self.constant_lane(source, lane.into()));
             let lanes: SmallVec<[u64; 16]> = picks.iter().map(|pick| bits(pick).unwrap_or(0)).collect();
             return Some(self.lane_constants(ty, lanes));
         }
@@ -63,26 +60,28 @@ impl Builder {
         }
         let second = u64::from(self.ty(a).lanes);
         let number =
-            |pick: &Pick| pick.map_or(Op::ANY_LANE, |(source, lane)| lane + if source == a { 0 } else { second });
+            |pick: &Pick| pick.map_or(Op::ANY_LANE, |(source, lane)| u64::from(lane) + if source == a { 0 } else { second });
         let numbers: SmallVec<[u64; 16]> = picks.iter().map(number).collect();
         let simpler = Op::Shuffle(a, b, self.function.add_lanes(&numbers));
         (simpler != op).then(|| self.emit(simpler, ty))
     }
 
-    fn pick(&self, shuffle: Op, lane: u64) -> Pick {
-        let Op::Shuffle(a, b, lanes) = shuffle else { return None };
-        let (number, count) = (self.function.lanes(lanes)[lane as usize], u64::from(self.ty(a).lanes));
-        let source = if number < count { a } else { b };
-        (number != Op::ANY_LANE && self.op(source) != Op::Undef).then_some((source, number % count))
+    fn picks(&self, shuffle: Op) -> Picks {
+        let mut picks = [None; 16];
+        let Op::Shuffle(a, b, lanes) = shuffle else { return picks };
+        let (count, sources) = (self.ty(a).lanes, [a, b].map(|it| (self.op(it) != Op::Undef).then_some(it)));
+        for (pick, &number) in picks.iter_mut().zip(self.function.lanes(lanes)).filter(|it| *it.1 != Op::ANY_LANE) {
+            *pick = sources[usize::from(number >= count.into())].map(|source| (source, number as u8 & (count - 1)));
+        }
+        picks
     }
 }
 
-fn sources(picks: &[Pick]) -> SmallVec<[Value; 4]> {
-    let mut sources = SmallVec::new();
+/// In order of use, unless there are more than two.
+fn sources(picks: &Picks) -> Option<[Option<Value>; 2]> {
+    let mut sources = [None; 2];
     for &(source, _) in picks.iter().flatten() {
-        if !sources.contains(&source) {
-            sources.push(source);
-        }
+        *sources.iter_mut().find(|known| known.is_none_or(|known| known == source))? = Some(source);
     }
-    sources
+    Some(sources)
 }

@@ -8,7 +8,7 @@ mod apply;
 mod order;
 
 use cranecl_ir::{Function, Loop, Op, Scalar, Statement, Value};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -57,6 +57,7 @@ impl Packing {
             function,
             order: Order::new(function, touch),
             vector_bytes,
+            skeletons: skeletons(function),
             nodes: Vec::new(),
             known: FxHashMap::default(),
             owners: FxHashMap::default(),
@@ -105,6 +106,7 @@ struct Finder<'a> {
     function: &'a Function,
     order: Order<'a>,
     vector_bytes: u32,
+    skeletons: PrimaryMap<Value, u32>,
     nodes: Vec<Node>,
     known: FxHashMap<Pack, usize>,
     /// The node that each packed value first went into.
@@ -243,7 +245,7 @@ impl Finder<'_> {
         let (function, anchor) = (self.function, self.order.latest(&members));
         let first = function.op(members[0]);
         let is_distinct = (1..members.len()).all(|index| !members[..index].contains(&members[index]));
-        let are_alike = members.iter().all(|&it| skeleton(function, it) == skeleton(function, members[0]));
+        let are_alike = members.iter().all(|&it| self.skeletons[it] == self.skeletons[members[0]]);
         let owner = self.owners.get(&members[0]).copied();
         let is_unowned = members.iter().all(|member| !self.owners.contains_key(member));
         let kind = match first {
@@ -276,11 +278,15 @@ impl Finder<'_> {
             function.op(members[0]).operands().into_iter().map(|it| Pack::from_slice(&[it])).collect();
         let likeness = |pack: &Pack, value: Value| {
             let last = pack[pack.len() - 1];
-            let places = self.order.place(last).zip(self.order.place(value));
-            let shares = function.op(last).operands().iter().any(|it| function.op(value).operands().contains(it));
-            let is_near = places.map_or(shares, |(a, b)| a.0 == b.0);
-            u8::from(skeleton(function, last) == skeleton(function, value))
-                * (2 + u8::from(is_near) + u8::from(last == value))
+            if self.skeletons[last] != self.skeletons[value] {
+                return 0;
+            }
+            let shares = || {
+                let others = function.op(value).operands();
+                function.op(last).operands().iter().any(|it| others.contains(it))
+            };
+            let is_near = self.order.place(last).zip(self.order.place(value)).map_or_else(shares, |(a, b)| a.0 == b.0);
+            2 + u8::from(is_near) + u8::from(last == value)
         };
         for &member in &members[1..] {
             let (op, mut own) = (function.op(member), function.op(member).operands());
@@ -346,9 +352,14 @@ impl Finder<'_> {
     }
 }
 
-/// What an instruction does, without what it does it to.
-fn skeleton(function: &Function, value: Value) -> (Op, cranecl_ir::Type, Option<cranecl_ir::Type>) {
-    let op = function.op(value);
-    let operand = op.operands().first().map(|&it| function.ty(it));
-    (if op.is_floating() { Op::Undef } else { op.map_operands(|_| Value::from_u32(0)) }, function.ty(value), operand)
+/// For each value, a number that says what its instruction does, but not what it does it to.
+fn skeletons(function: &Function) -> PrimaryMap<Value, u32> {
+    let mut numbers = FxHashMap::default();
+    let skeleton = |value: Value| {
+        let (op, next) = (function.op(value), numbers.len() as u32);
+        let operand = op.operands().first().map(|&it| function.ty(it));
+        let op = if op.is_floating() { Op::Undef } else { op.map_operands(|_| Value::new(0)) };
+        *numbers.entry((op, function.ty(value), operand)).or_insert(next)
+    };
+    (0..function.value_count()).map(Value::new).map(skeleton).collect()
 }

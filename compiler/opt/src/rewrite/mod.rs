@@ -61,7 +61,7 @@ pub trait Environment {
 
 /// The result keeps all parameters, and calls native code only. The error is a line for the build log.
 pub fn rewrite(source: &Function, environment: &dyn Environment) -> Result<(Function, FactsTable), String> {
-    let builder = Builder::new(source.name.clone(), environment.target(), Level::Kernel);
+    let builder = Builder::new(source.name.clone(), environment.target(), Level::Kernel, source.value_count() + 200);
     let mut rewriter =
         Rewriter { builder, environment, symbols: FxHashMap::default(), pure_calls: FxHashMap::default(), copied: 0 };
     let mut frame = Frame::new(source);

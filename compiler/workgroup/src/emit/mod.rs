@@ -46,7 +46,8 @@ pub(crate) fn emit(
     notes: Option<&Notes>,
 ) -> Result<(Function, Tasks, u64), String> {
     let layout = Scratch::new(kernel, stages, plan)?;
-    let mut out = Builder::new(kernel.function.name.clone(), kernel.request.target, Level::Machine);
+    let size = 2 * kernel.function.value_count() + 200;
+    let mut out = Builder::new(kernel.function.name.clone(), kernel.request.target, Level::Machine, size);
     let [block, scratch, first, end] = [Type::PTR, Type::PTR, Type::I64, Type::I64].map(|ty| out.parameter(ty));
     let (zero, all) = (out.int(Type::I64, 0), out.constant(Type::BOOL, 1));
     let mut emitter = Emitter {

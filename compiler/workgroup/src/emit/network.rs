@@ -5,6 +5,7 @@
 
 use cranecl_ir::{Op, Value};
 use cranecl_opt::Builder;
+use smallvec::SmallVec;
 
 use super::butterfly::Ways;
 
@@ -59,15 +60,19 @@ pub(super) fn route(out: &mut Builder, ways: &mut Ways, sources: &[Value], outpu
         let number = |pick: &Pick| {
             pick.map_or(Op::ANY_LANE, |it| u64::from(it.1) + if it.0 == first { 0 } else { lanes as u64 })
         };
-        out.shuffle(all[first], all[last], &output.iter().map(number).collect::<Vec<u64>>())
+        out.shuffle(all[first], all[last], &output.iter().map(number).collect::<SmallVec<[u64; 16]>>())
     };
     outputs.iter().map(shuffle).collect()
 }
 
-fn used(output: &[Pick]) -> Vec<usize> {
-    let mut used: Vec<usize> = output.iter().flatten().map(|pick| pick.0).collect();
+fn used(output: &[Pick]) -> SmallVec<[usize; 16]> {
+    let mut used = SmallVec::new();
+    for &(source, _) in output.iter().flatten() {
+        if !used.contains(&source) {
+            used.push(source);
+        }
+    }
     used.sort_unstable();
-    used.dedup();
     used
 }
 
