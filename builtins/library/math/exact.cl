@@ -31,34 +31,6 @@ $T $Fmag($T x, $T y) {
 @ lanewise T=FLOATS
 $T fdim($T x, $T y) { return ir_select(x <= y, ($T)0, x - y); }
 
-@ lanewise T=REALS F=fma,mad
-$T $F($T a, $T b, $T c) { return ir_$F(a, b, c); }
-
-// In double the sum is exact wherever it is near a tie.
-@ lanewise
-half fma(half a, half b, half c) { return ir_mad((double)a, b, c); }
-
-@ lanewise
-half mad(half a, half b, half c) { return a * b + c; }
-
-// `a * b + c`, where `c` nearly cancels the product, with one rounding even on a target without FMA.
-@
-float __fused(float a, float b, float c) {
-    if (ir_has_fma()) return ir_fma(a, b, c);
-    return (double)a * b + c;
-}
-
-// Dekker's product. `b` may be the largest number; `a` may not.
-@
-double __fused(double a, double b, double c) {
-    if (ir_has_fma()) return ir_fma(a, b, c);
-    double scale = ir_select(ir_fabs(c) > 0x1p1000, 0.5, 1);
-    b *= scale;
-    double a_high = as_double(as_long(a) + (1 << 26) & -(1 << 27)), a_low = a - a_high;
-    double b_high = as_double(as_long(b) & -(1 << 27)), b_low = b - b_high;
-    return (c * scale + a_high * b_high + a_high * b_low + a_low * b_high + a_low * b_low) / scale;
-}
-
 @ lanewise T=FLOATS
 $T nan($T.uint code) { return as_$T(($T.uint)(code | as_$T.uint(($T)NAN))); }
 

@@ -48,7 +48,7 @@ $T log2($T x) {
 @ lanewise T=REALS
 $T log10($T x) {
     $T2 parts = __log_parts(x), tail = __log_tail(parts.x);
-    $T low = ir_mad(parts.x, 7.0073190325182765113e-4, parts.y * 4.6050389811952137389e-6);
+    $T low = ir_mad(parts.x, 7.0073190325182765113e-4, parts.y * ($T)4.6050389811952137389e-6);
     low = ir_mad(tail.x * tail.y, M_LOG10E, low);
     return ir_mad(parts.y, 0x1.344p-2, ir_mad(parts.x, 0x1.bcp-2, low));
 }

@@ -241,46 +241,26 @@ float __native_cos_series(float x) {
     return ir_mad(p, x, -0x1.ffffdp-2f);
 }
 
-// Weighted error below 2^-27.
+// Weighted error below 2^-26.
 @
 float __sinpi_series(float x) {
-    float p = -0x1.2d9bb8p-1f;
-    p = ir_mad(p, x, 0x1.465ec6p1f);
-    p = ir_mad(p, x, -0x1.4abbbap2f);
-    return ir_mad(p, x, 0x1.0fda98p-6f);
-}
-
-// Weighted error below 2^-56.
-@
-double __sinpi_series(double x) {
-    double p = 0x1.e3f39e5a1146ep-12;
-    p = ir_mad(p, x, -0x1.e30071fe5226cp-8);
-    p = ir_mad(p, x, 0x1.50782fda68df1p-4);
-    p = ir_mad(p, x, -0x1.32d2cce2e607bp-1);
-    p = ir_mad(p, x, 0x1.466bc677587fcp1);
-    p = ir_mad(p, x, -0x1.4abbce625be41p2);
-    return ir_mad(p, x, 0x1.0fdaa22168c2p-6);
-}
-
-// Weighted error below 2^-27.
-@
-float __cospi_series(float x) {
-    float p = 0x1.d9f7cp-3f;
-    p = ir_mad(p, x, -0x1.55c664p0f);
-    p = ir_mad(p, x, 0x1.03c1dep2f);
-    return ir_mad(p, x, -0x1.3bd3ccp2f);
+    float p = 0x1.3d441p-4f;
+    p = ir_mad(p, x, 0x1.0a9e2ap-1f);
+    p = ir_mad(p, x, 0x1.10b304p1f);
+    return ir_mad(p, x, 0x1.fffff2p1f);
 }
 
 // Weighted error below 2^-55.
 @
-double __cospi_series(double x) {
-    double p = -0x1.b26fea194ef4bp-14;
-    p = ir_mad(p, x, 0x1.f9cc6ad6c3e19p-10);
-    p = ir_mad(p, x, -0x1.a6d1ecb74b49bp-6);
-    p = ir_mad(p, x, 0x1.e1f50683b43e9p-3);
-    p = ir_mad(p, x, -0x1.55d3c7e3c95bdp0);
-    p = ir_mad(p, x, 0x1.03c1f081b5abp2);
-    return ir_mad(p, x, -0x1.3bd3cc9be45dep2);
+double __sinpi_series(double x) {
+    double p = 0x1.9d02906d7e017p-21;
+    p = ir_mad(p, x, 0x1.55a8904df1c8dp-16);
+    p = ir_mad(p, x, 0x1.c22b880734804p-12);
+    p = ir_mad(p, x, 0x1.b70780be8bdcep-8);
+    p = ir_mad(p, x, 0x1.2c79afac4d639p-4);
+    p = ir_mad(p, x, 0x1.0b0cd906e54cap-1);
+    p = ir_mad(p, x, 0x1.10b0cd906e8cfp1);
+    return ir_mad(p, x, 0x1.fffffffffffffp1);
 }
 
 // Weighted error below 2^-27.
@@ -326,25 +306,16 @@ float __atan_series(float x) {
 // Weighted error below 2^-54.
 @
 double __atan_series(double x) {
-    double p = -0x1.5ab2347dd1ae3p-16;
-    p = ir_mad(p, x, 0x1.dbc87fd81ea86p-13);
-    p = ir_mad(p, x, -0x1.358e68bf6c6d9p-10);
-    p = ir_mad(p, x, 0x1.ff45a8da3cb8cp-9);
-    p = ir_mad(p, x, -0x1.2f9f7645b36f8p-7);
-    p = ir_mad(p, x, 0x1.17eab6d91b012p-6);
-    p = ir_mad(p, x, -0x1.a8dc3d6ef8ac4p-6);
-    p = ir_mad(p, x, 0x1.17b8e1b7c39f3p-5);
-    p = ir_mad(p, x, -0x1.4fa255ff7de18p-5);
-    p = ir_mad(p, x, 0x1.7f0cee8d08d1p-5);
-    p = ir_mad(p, x, -0x1.ad4084b58fa77p-5);
-    p = ir_mad(p, x, 0x1.e17b9bdba09dbp-5);
-    p = ir_mad(p, x, -0x1.1108f295d2b25p-4);
-    p = ir_mad(p, x, 0x1.3b12beb55753p-4);
-    p = ir_mad(p, x, -0x1.745d0353ab28p-4);
-    p = ir_mad(p, x, 0x1.c71c70b0839adp-4);
-    p = ir_mad(p, x, -0x1.2492491ffbac5p-3);
-    p = ir_mad(p, x, 0x1.9999999985cd1p-3);
-    return ir_mad(p, x, -0x1.5555555555464p-2);
+    double p = 0x1.5c9de73204287p-6;
+    p = ir_mad(p, x, -0x1.6539568e57e86p-5);
+    p = ir_mad(p, x, 0x1.d261089de6252p-5);
+    p = ir_mad(p, x, -0x1.100665080c26bp-4);
+    p = ir_mad(p, x, 0x1.3afc5ae93807dp-4);
+    p = ir_mad(p, x, -0x1.745bc5fcb21d2p-4);
+    p = ir_mad(p, x, 0x1.c71c65efd927p-4);
+    p = ir_mad(p, x, -0x1.24924905e63c8p-3);
+    p = ir_mad(p, x, 0x1.999999994ac4bp-3);
+    return ir_mad(p, x, -0x1.5555555555324p-2);
 }
 
 // Weighted error below 2^-24.
@@ -363,29 +334,30 @@ float __erf_series(float x) {
 // Weighted error below 2^-52.
 @
 double __erf_series(double x) {
-    double p = -0x1.5c741cd5a7d61p-49;
-    p = ir_mad(p, x, 0x1.ff1a7b488f8d2p-44);
-    p = ir_mad(p, x, -0x1.5a568d6b471a6p-39);
-    p = ir_mad(p, x, 0x1.1f00781b7f4cap-35);
-    p = ir_mad(p, x, -0x1.43b7f93ffca1dp-32);
-    p = ir_mad(p, x, 0x1.048f77630eb97p-29);
-    p = ir_mad(p, x, -0x1.2e289c5b27ff6p-27);
-    p = ir_mad(p, x, 0x1.e3b5024a5cca8p-26);
-    p = ir_mad(p, x, -0x1.aaa7a9931bd3ep-25);
-    p = ir_mad(p, x, -0x1.6dcc4911a1b67p-25);
-    p = ir_mad(p, x, 0x1.4a9fbcf557285p-21);
-    p = ir_mad(p, x, -0x1.180583250ca4fp-19);
-    p = ir_mad(p, x, 0x1.a981453ecbb53p-19);
-    p = ir_mad(p, x, 0x1.a73fa097db3acp-19);
-    p = ir_mad(p, x, -0x1.f036644a3a895p-16);
-    p = ir_mad(p, x, 0x1.0e3a822ffa567p-14);
-    p = ir_mad(p, x, 0x1.b283c6a280698p-16);
-    p = ir_mad(p, x, -0x1.3565ecf861576p-11);
-    p = ir_mad(p, x, 0x1.bca687806b97ep-10);
-    p = ir_mad(p, x, -0x1.b6b6946e2961dp-13);
-    p = ir_mad(p, x, -0x1.39668593062e9p-6);
-    p = ir_mad(p, x, 0x1.a4f4e2a1b11ep-4);
-    p = ir_mad(p, x, 0x1.45f306dc9c894p-1);
+    double square = x * x;
+    double even = 0x1.ff1a7b488f8d2p-44;
+    even = ir_mad(even, square, 0x1.1f00781b7f4cap-35);
+    even = ir_mad(even, square, 0x1.048f77630eb97p-29);
+    even = ir_mad(even, square, 0x1.e3b5024a5cca8p-26);
+    even = ir_mad(even, square, -0x1.6dcc4911a1b67p-25);
+    even = ir_mad(even, square, -0x1.180583250ca4fp-19);
+    even = ir_mad(even, square, 0x1.a73fa097db3acp-19);
+    even = ir_mad(even, square, 0x1.0e3a822ffa567p-14);
+    even = ir_mad(even, square, -0x1.3565ecf861576p-11);
+    even = ir_mad(even, square, -0x1.b6b6946e2961dp-13);
+    even = ir_mad(even, square, 0x1.a4f4e2a1b11ep-4);
+    double odd = -0x1.5c741cd5a7d61p-49;
+    odd = ir_mad(odd, square, -0x1.5a568d6b471a6p-39);
+    odd = ir_mad(odd, square, -0x1.43b7f93ffca1dp-32);
+    odd = ir_mad(odd, square, -0x1.2e289c5b27ff6p-27);
+    odd = ir_mad(odd, square, -0x1.aaa7a9931bd3ep-25);
+    odd = ir_mad(odd, square, 0x1.4a9fbcf557285p-21);
+    odd = ir_mad(odd, square, 0x1.a981453ecbb53p-19);
+    odd = ir_mad(odd, square, -0x1.f036644a3a895p-16);
+    odd = ir_mad(odd, square, 0x1.b283c6a280698p-16);
+    odd = ir_mad(odd, square, 0x1.bca687806b97ep-10);
+    odd = ir_mad(odd, square, -0x1.39668593062e9p-6);
+    double p = ir_mad(ir_mad(odd, x, even), x, 0x1.45f306dc9c894p-1);
     return ir_mad(p, x, 0x1.06eba8214db68p-3);
 }
 
@@ -407,27 +379,28 @@ float __erfc_series(float x) {
 // Weighted error below 2^-52.
 @
 double __erfc_series(double x) {
-    double p = -0x1.d1dc3756db3bdp-8;
-    p = ir_mad(p, x, -0x1.18426124ef0ep-9);
-    p = ir_mad(p, x, 0x1.48eb7ef4a06c8p-6);
-    p = ir_mad(p, x, 0x1.81c02f649e179p-7);
-    p = ir_mad(p, x, -0x1.d2819a66ba2f2p-6);
-    p = ir_mad(p, x, -0x1.b2639a83b4f4cp-6);
-    p = ir_mad(p, x, 0x1.08a360da401e1p-5);
-    p = ir_mad(p, x, 0x1.72bbb66ae3511p-5);
-    p = ir_mad(p, x, -0x1.3e44916842e1cp-5);
-    p = ir_mad(p, x, -0x1.25148ef986826p-4);
-    p = ir_mad(p, x, 0x1.fdf5a0179984bp-5);
-    p = ir_mad(p, x, 0x1.c324c10bd96e9p-4);
-    p = ir_mad(p, x, -0x1.2238dc8bb2f1ep-3);
-    p = ir_mad(p, x, -0x1.1f78deb6c77c5p-3);
-    p = ir_mad(p, x, 0x1.8dae399dad391p-2);
-    p = ir_mad(p, x, -0x1.3dd3e73034daep-4);
-    p = ir_mad(p, x, -0x1.b78993d577127p-1);
-    p = ir_mad(p, x, 0x1.e995f11b1d192p0);
-    p = ir_mad(p, x, -0x1.3deb21415e72ap1);
-    p = ir_mad(p, x, 0x1.2e326945de281p1);
-    p = ir_mad(p, x, -0x1.c44c471baa369p0);
+    double square = x * x;
+    double even = -0x1.18426124ef0ep-9;
+    even = ir_mad(even, square, 0x1.81c02f649e179p-7);
+    even = ir_mad(even, square, -0x1.b2639a83b4f4cp-6);
+    even = ir_mad(even, square, 0x1.72bbb66ae3511p-5);
+    even = ir_mad(even, square, -0x1.25148ef986826p-4);
+    even = ir_mad(even, square, 0x1.c324c10bd96e9p-4);
+    even = ir_mad(even, square, -0x1.1f78deb6c77c5p-3);
+    even = ir_mad(even, square, -0x1.3dd3e73034daep-4);
+    even = ir_mad(even, square, 0x1.e995f11b1d192p0);
+    even = ir_mad(even, square, 0x1.2e326945de281p1);
+    double odd = -0x1.d1dc3756db3bdp-8;
+    odd = ir_mad(odd, square, 0x1.48eb7ef4a06c8p-6);
+    odd = ir_mad(odd, square, -0x1.d2819a66ba2f2p-6);
+    odd = ir_mad(odd, square, 0x1.08a360da401e1p-5);
+    odd = ir_mad(odd, square, -0x1.3e44916842e1cp-5);
+    odd = ir_mad(odd, square, 0x1.fdf5a0179984bp-5);
+    odd = ir_mad(odd, square, -0x1.2238dc8bb2f1ep-3);
+    odd = ir_mad(odd, square, 0x1.8dae399dad391p-2);
+    odd = ir_mad(odd, square, -0x1.b78993d577127p-1);
+    odd = ir_mad(odd, square, -0x1.3deb21415e72ap1);
+    double p = ir_mad(ir_mad(odd, x, even), x, -0x1.c44c471baa369p0);
     return ir_mad(p, x, 0x1.12f21ddd9f5e2p0);
 }
 
@@ -449,27 +422,28 @@ float __gamma_series(float x) {
 // Weighted error below 2^-54.
 @
 double __gamma_series(double x) {
-    double p = 0x1.99b007043493p8;
-    p = ir_mad(p, x, 0x1.2248d28c6f8f7p8);
-    p = ir_mad(p, x, 0x1.3ddc7ee310d87p6);
-    p = ir_mad(p, x, 0x1.0331e6458709p6);
-    p = ir_mad(p, x, 0x1.1300600dc41efp6);
-    p = ir_mad(p, x, 0x1.970eaef0c3f15p5);
-    p = ir_mad(p, x, 0x1.2401bded2177dp5);
-    p = ir_mad(p, x, 0x1.b6cfcd3aefda8p4);
-    p = ir_mad(p, x, 0x1.4a77ab350d1b6p4);
-    p = ir_mad(p, x, 0x1.efa01ea253f8bp3);
-    p = ir_mad(p, x, 0x1.73a288d2b34d6p3);
-    p = ir_mad(p, x, 0x1.16b9d55306ebep3);
-    p = ir_mad(p, x, 0x1.a2170802b3d2fp2);
-    p = ir_mad(p, x, 0x1.3992e9b774b4dp2);
-    p = ir_mad(p, x, 0x1.d65a02f36a465p1);
-    p = ir_mad(p, x, 0x1.60c26e80a359p1);
-    p = ir_mad(p, x, 0x1.089661f46b9cdp1);
-    p = ir_mad(p, x, 0x1.8cd9baa047764p0);
-    p = ir_mad(p, x, 0x1.2996e99b473ebp0);
-    p = ir_mad(p, x, 0x1.bed02394741d3p-1);
-    p = ir_mad(p, x, 0x1.4ed9d0ac9aacp-1);
+    double square = x * x;
+    double even = 0x1.2248d28c6f8f7p8;
+    even = ir_mad(even, square, 0x1.0331e6458709p6);
+    even = ir_mad(even, square, 0x1.970eaef0c3f15p5);
+    even = ir_mad(even, square, 0x1.b6cfcd3aefda8p4);
+    even = ir_mad(even, square, 0x1.efa01ea253f8bp3);
+    even = ir_mad(even, square, 0x1.16b9d55306ebep3);
+    even = ir_mad(even, square, 0x1.3992e9b774b4dp2);
+    even = ir_mad(even, square, 0x1.60c26e80a359p1);
+    even = ir_mad(even, square, 0x1.8cd9baa047764p0);
+    even = ir_mad(even, square, 0x1.bed02394741d3p-1);
+    double odd = 0x1.99b007043493p8;
+    odd = ir_mad(odd, square, 0x1.3ddc7ee310d87p6);
+    odd = ir_mad(odd, square, 0x1.1300600dc41efp6);
+    odd = ir_mad(odd, square, 0x1.2401bded2177dp5);
+    odd = ir_mad(odd, square, 0x1.4a77ab350d1b6p4);
+    odd = ir_mad(odd, square, 0x1.73a288d2b34d6p3);
+    odd = ir_mad(odd, square, 0x1.a2170802b3d2fp2);
+    odd = ir_mad(odd, square, 0x1.d65a02f36a465p1);
+    odd = ir_mad(odd, square, 0x1.089661f46b9cdp1);
+    odd = ir_mad(odd, square, 0x1.2996e99b473ebp0);
+    double p = ir_mad(ir_mad(odd, x, even), x, 0x1.4ed9d0ac9aacp-1);
     return ir_mad(p, x, 0x1.d8e64b8d4ddaep-2);
 }
 
@@ -493,32 +467,33 @@ float __lgamma_near_series(float x) {
 // Weighted error below 2^-54.
 @
 double __lgamma_near_series(double x) {
-    double p = 0x1.b36e8c6743d8p-30;
-    p = ir_mad(p, x, -0x1.a496831d92ec2p-29);
-    p = ir_mad(p, x, -0x1.2c8feecabefdcp-28);
-    p = ir_mad(p, x, 0x1.068a6f2a6fef5p-27);
-    p = ir_mad(p, x, 0x1.193d6021a140dp-26);
-    p = ir_mad(p, x, -0x1.013d405b9fa9ep-25);
-    p = ir_mad(p, x, 0x1.81f5403ae69d7p-28);
-    p = ir_mad(p, x, -0x1.42194fbbeecdbp-26);
-    p = ir_mad(p, x, 0x1.c0ea49a03ac45p-24);
-    p = ir_mad(p, x, -0x1.c74c161750c52p-23);
-    p = ir_mad(p, x, 0x1.a8d7268dff578p-22);
-    p = ir_mad(p, x, -0x1.c3c82586e3bf4p-21);
-    p = ir_mad(p, x, 0x1.e645ba331551fp-20);
-    p = ir_mad(p, x, -0x1.027ca7a655f75p-18);
-    p = ir_mad(p, x, 0x1.13db8762b95d7p-17);
-    p = ir_mad(p, x, -0x1.284b506ccbba7p-16);
-    p = ir_mad(p, x, 0x1.402f7cb5304fcp-15);
-    p = ir_mad(p, x, -0x1.5c86edef8c2b2p-14);
-    p = ir_mad(p, x, 0x1.7ed7303b6756cp-13);
-    p = ir_mad(p, x, -0x1.a96a3e91c220fp-12);
-    p = ir_mad(p, x, 0x1.dfebcf9f3f77ap-11);
-    p = ir_mad(p, x, -0x1.145121fc82b04p-9);
-    p = ir_mad(p, x, 0x1.4797485394daap-8);
-    p = ir_mad(p, x, -0x1.95ce223a97866p-7);
-    p = ir_mad(p, x, 0x1.0e0c9df2935dbp-5);
-    p = ir_mad(p, x, -0x1.9ae6509ea10b5p-4);
+    double square = x * x;
+    double even = 0x1.b36e8c6743d8p-30;
+    even = ir_mad(even, square, -0x1.2c8feecabefdcp-28);
+    even = ir_mad(even, square, 0x1.193d6021a140dp-26);
+    even = ir_mad(even, square, 0x1.81f5403ae69d7p-28);
+    even = ir_mad(even, square, 0x1.c0ea49a03ac45p-24);
+    even = ir_mad(even, square, 0x1.a8d7268dff578p-22);
+    even = ir_mad(even, square, 0x1.e645ba331551fp-20);
+    even = ir_mad(even, square, 0x1.13db8762b95d7p-17);
+    even = ir_mad(even, square, 0x1.402f7cb5304fcp-15);
+    even = ir_mad(even, square, 0x1.7ed7303b6756cp-13);
+    even = ir_mad(even, square, 0x1.dfebcf9f3f77ap-11);
+    even = ir_mad(even, square, 0x1.4797485394daap-8);
+    even = ir_mad(even, square, 0x1.0e0c9df2935dbp-5);
+    double odd = -0x1.a496831d92ec2p-29;
+    odd = ir_mad(odd, square, 0x1.068a6f2a6fef5p-27);
+    odd = ir_mad(odd, square, -0x1.013d405b9fa9ep-25);
+    odd = ir_mad(odd, square, -0x1.42194fbbeecdbp-26);
+    odd = ir_mad(odd, square, -0x1.c74c161750c52p-23);
+    odd = ir_mad(odd, square, -0x1.c3c82586e3bf4p-21);
+    odd = ir_mad(odd, square, -0x1.027ca7a655f75p-18);
+    odd = ir_mad(odd, square, -0x1.284b506ccbba7p-16);
+    odd = ir_mad(odd, square, -0x1.5c86edef8c2b2p-14);
+    odd = ir_mad(odd, square, -0x1.a96a3e91c220fp-12);
+    odd = ir_mad(odd, square, -0x1.145121fc82b04p-9);
+    odd = ir_mad(odd, square, -0x1.95ce223a97866p-7);
+    double p = ir_mad(ir_mad(odd, x, even), x, -0x1.9ae6509ea10b5p-4);
     return ir_mad(p, x, 0x1.b0ee6072093cep-2);
 }
 

@@ -1,4 +1,4 @@
-// Sines, cosines and tangents. Each takes whole quarter turns out of the size of its argument.
+// Sines, cosines and tangents. Those in radians take whole quarter turns out of the size of the argument.
 
 // For `a` of at least 0: the rest, within about an eighth of a turn, and a number whose last two bits count the quarters.
 @ T=float:0x1p19f:0x1.921fb4p0f:0x1.4442dp-24f:0x1.846988p-48f,\
@@ -31,7 +31,7 @@ float2 __many_quarter_turns(float a) {
 double2 __many_quarter_turns(double a) {
     int first = ir_max((int)(as_ulong(a) >> 52) - (1023 + 54) + 24, 0) * 2731 >> 16;
     double scaled = as_double(as_long(a) - ((long)(24 * first) << 52));
-    double high = as_double(as_long(scaled) + (1 << 26) & -(1 << 27)), low = scaled - high;
+    double high = __high_half(scaled), low = scaled - high;
     double rest = 0, tail = 0, carried = 0, quarters = 0x1.8p52;
     __attribute__((opencl_unroll_hint(1))) for (int i = 0; i < 10; i++) {
         double digit = __two_over_pi_digit(first + i), term = ir_mad(high, digit, carried), sum = rest + term;
@@ -54,14 +54,6 @@ $T3 __circle($T x) {
     return ($T3)(ir_mad(r * square, __sin_series(square), r), ir_mad(square, __cos_series(square), 1), turns.y);
 }
 
-// The same in half turns, where the reduction is exact.
-@ T=REALS
-$T3 __circlepi($T x) {
-    $T a = ir_mad(ir_rint(ir_fabs(x) * 0.5f), -2, ir_fabs(x)), rounded = ir_mad(a, 2, $T.rounder);
-    $T r = ir_mad(rounded - $T.rounder, -0.5f, a), square = r * r;
-    return ($T3)(ir_mad(r, 3.125f, r * __sinpi_series(square)), ir_mad(square, __cospi_series(square), 1), rounded);
-}
-
 // The sine, so many quarters further on.
 @ T=REALS
 $T __turned($T3 circle, int quarters) {
@@ -69,17 +61,16 @@ $T __turned($T3 circle, int quarters) {
     return __flip(ir_select(count & 1, circle.y, circle.x), count << $T.bits - 2);
 }
 
-// The exact zeros of the `pi` forms are positive, before the sign of `x`: adding 0 makes them so.
-@ lanewise T=REALS U=:,pi:+0
-$T sin$U($T x) { return __flip(__turned(__circle$U(x), 0)$U.2, as_$T.uint(x)); }
+@ lanewise T=REALS
+$T sin($T x) { return __flip(__turned(__circle(x), 0), as_$T.uint(x)); }
 
-@ lanewise T=REALS U=:,pi:+0
-$T cos$U($T x) { return __turned(__circle$U(x), 1)$U.2; }
+@ lanewise T=REALS
+$T cos($T x) { return __turned(__circle(x), 1); }
 
-@ lanewise T=REALS U=:,pi:+0
-$T tan$U($T x) {
-    $T3 circle = __circle$U(x);
-    return __flip((__turned(circle, 0)$U.2) / (__turned(circle, 1)$U.2), as_$T.uint(x));
+@ lanewise T=REALS
+$T tan($T x) {
+    $T3 circle = __circle(x);
+    return __flip(__turned(circle, 0) / __turned(circle, 1), as_$T.uint(x));
 }
 
 @ lanewise T=REALS A=WRITABLE
@@ -88,3 +79,26 @@ $T sincos($T x, $A $T *cosine) {
     *cosine = __turned(circle, 1);
     return __flip(__turned(circle, 0), as_$T.uint(x));
 }
+
+// The size of `x` less whole turns, exactly: from -1 to 1.
+@ T=REALS
+$T __half_turns($T x) { return ir_mad(ir_rint(ir_fabs(x) * 0.5f), -2, ir_fabs(x)); }
+
+// For `r` from -1/2 to 1/2. The form is exact at both ends.
+@ T=REALS
+$T __small_sinpi($T r) {
+    $T gap = ir_mad(r, -r, 0.25f);
+    return r * ir_mad(gap, __sinpi_series(gap), 2);
+}
+
+@ lanewise T=REALS
+$T sinpi($T x) {
+    $T h = __half_turns(x);
+    return __flip(__small_sinpi(ir_max(ir_min(h, 1 - h), -1 - h)), as_$T.uint(x));
+}
+
+@ lanewise T=REALS
+$T cospi($T x) { return __small_sinpi(0.5f - ir_fabs(__half_turns(x))); }
+
+@ lanewise T=REALS
+$T tanpi($T x) { return sinpi(x) / cospi(x); }

@@ -114,6 +114,11 @@ fn rootn(x: f64, n: f64) -> f64 {
     if n % 2.0 == 0.0 { root } else { root.copysign(x) }
 }
 
+fn fma(ty: Type, operands: [u64; 3]) -> u64 {
+    let [x, y, z] = operands.map(|bits| ty.real(bits));
+    ty.nearest(if ty == FLOAT { (x as f32).mul_add(y as f32, z as f32).into() } else { x.mul_add(y, z) })
+}
+
 fn logb(x: f64) -> f64 {
     if x == 0.0 || !x.is_finite() { x.abs().ln() } else { libm::ilogb(x).into() }
 }
@@ -193,14 +198,7 @@ fn exact_functions_are_exact() {
                 let part = if x == 0.0 || x.is_infinite() { 0f64.copysign(x) } else { x - x.floor() };
                 Some(ty.nearest(if part > below_one { below_one } else { part }))
             });
-            check(&session, "fma(x, y, z)", ty, &[ty; 3], width(), |row| {
-                let [x, y, z] = [0, 1, 2].map(|i| ty.real(row[i]));
-                Some(ty.nearest(if ty == FLOAT {
-                    (x as f32).mul_add(y as f32, z as f32).into()
-                } else {
-                    x.mul_add(y, z)
-                }))
-            });
+            check(&session, "fma(x, y, z)", ty, &[ty; 3], width(), |row| Some(fma(ty, [row[0], row[1], row[2]])));
             check(&session, "nextafter(x, y)", ty, &[ty; 2], width(), |row| {
                 let (x, y) = (ty.real(row[0]), ty.real(row[1]));
                 Some(match x.partial_cmp(&y) {
@@ -211,6 +209,35 @@ fn exact_functions_are_exact() {
                     _ => row[0] - 1,
                 })
             });
+        }
+    });
+}
+
+/// Fractions with few bits set make ties. The products lie at both ends of the range too, and the addends near them.
+#[test]
+fn fma_rounds_once() {
+    at_each_isa(|| {
+        let (session, mut random) = (Session::new(), fastrand::Rng::with_seed(4));
+        for ty in [FLOAT, DOUBLE] {
+            let (bias, digits) = (ty.bias(), ty.fraction as i32);
+            let mut columns = vec![Vec::new(); 3];
+            for _ in 0..200_000 {
+                let product = [-bias - digits, -bias, 0, bias][random.usize(..4)] + random.i32(-digits..digits);
+                let first = product / 2 + random.i32(-bias..bias) / 2;
+                let addend = product + [0, random.i32(-3 * digits..3 * digits)][random.usize(..2)];
+                for (column, exponent) in columns.iter_mut().zip([first, product - first, addend]) {
+                    let sparse = (0..random.u8(..4)).fold(0, |bits, _| bits | 1 << random.u32(..ty.fraction));
+                    let fraction = [sparse, !sparse, random.u64(..)][random.usize(..3)] & ((1 << ty.fraction) - 1);
+                    let significand = ty.real(ty.nearest(if random.bool() { 1.0 } else { -1.0 }) | fraction);
+                    column.push(ty.nearest(libm::ldexp(significand, exponent)));
+                }
+            }
+            let results = Map::new(&session, "fma(x, y, z)", ty, &[ty; 3], 1, "").apply(&columns);
+            for (row, got) in results.into_iter().enumerate() {
+                let operands = [0, 1, 2].map(|column| columns[column][row]);
+                let wanted = fma(ty, operands);
+                assert!(got == wanted || ty.error(got, ty.real(wanted)) == 0.0, "{operands:x?} gave {got:x}");
+            }
         }
     });
 }
@@ -240,10 +267,11 @@ fn integer_results_are_right() {
 #[test]
 fn whole_results_are_whole() {
     type Exact = fn(f64) -> f64;
-    let cases: [(&str, Exact); 8] = [
+    let cases: [(&str, Exact); 9] = [
         ("pow(x, x * 0 + 3)", |x| x * x * x),
         ("pow(x * 0 + 2, x)", f64::exp2),
         ("cbrt(x * x * x)", |x| x),
+        ("fabs(cospi(x)) + fabs(sinpi(x + 0.5f)) + tanpi(x + 0.25f)", |_| 3.0),
         ("log2(exp2(x))", |x| x),
         ("hypot(3 * x, 4 * x)", |x| 5.0 * x),
         ("cos(x - x) + exp(x - x) + cosh(x - x) + erfc(x - x)", |_| 4.0),
@@ -303,7 +331,7 @@ fn fast_functions_are_close() {
     });
 }
 
-/// Prints the table in `docs/math.md`. `ONLY` names some functions, and `STRIDE` is that through the floats.
+/// Prints the table in `docs/library.md`. `ONLY` names some functions, and `STRIDE` is that through the floats.
 #[test]
 #[ignore = "takes minutes"]
 fn worst_errors() {

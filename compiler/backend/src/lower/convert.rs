@@ -130,7 +130,7 @@ impl Lowering<'_> {
             let parts = [self.with_constant(Binary::UShr, a, 16), self.with_constant(Binary::And, a, 0xffff)];
             let [high, low] = parts.map(|part| self.cast(Cast::SignedToFloat, part, to.scalar));
             let scale = self.float(to, 65536.0);
-            self.emit(Op::MulAdd(cranecl_ir::Fusion::Always, high, scale, low), to)
+            self.emit(Op::MulAdd(cranecl_ir::Fusion::IfFast, high, scale, low), to)
         }
     }
 
