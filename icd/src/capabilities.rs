@@ -9,7 +9,7 @@ pub const NAME: &str = "CraneCL";
 pub const OPENCL_VERSION: cl_version = version([3, 1, 0]);
 pub const VERSION_TEXT: &str = concat!("OpenCL 3.1 CraneCL ", env!("CARGO_PKG_VERSION"));
 
-pub const MAX_IMAGE_2D: usize = 32768;
+pub const MAX_IMAGE_2D: usize = 16384;
 pub const MAX_IMAGE_3D: usize = 2048;
 pub const MAX_IMAGE_LAYERS: usize = 2048;
 pub const MAX_IMAGE_BUFFER: usize = 1 << 30;

@@ -81,7 +81,7 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => answer.ulong(runtime::Device::max_allocation().min(64 << 20)),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => answer.size(16 << 20),
         CL_DEVICE_LOCAL_MEM_TYPE => answer.uint(CL_GLOBAL),
-        CL_DEVICE_LOCAL_MEM_SIZE => answer.ulong(runtime::Device::LOCAL_BYTES),
+        CL_DEVICE_LOCAL_MEM_SIZE => answer.ulong(runtime::Device::local_bytes()),
         CL_DEVICE_SVM_CAPABILITIES => answer.ulong(
             CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
                 | CL_DEVICE_SVM_FINE_GRAIN_BUFFER

@@ -30,8 +30,6 @@ shuttle::lazy_static! {
 impl Device {
     /// The most work-items in a work-group.
     pub const MAX_GROUP_SIZE: usize = cranecl_compiler::builtins::MAX_WORK_GROUP_SIZE as usize;
-    /// The most local memory for a work-group.
-    pub const LOCAL_BYTES: u64 = 1 << 20;
 
     /// All the CPUs that the process may use.
     pub fn root() -> &'static Arc<Device> {
@@ -40,6 +38,11 @@ impl Device {
 
     pub fn target() -> Target {
         Target::host(SETTINGS.isa)
+    }
+
+    /// The most local memory that a kernel's arguments may ask for. By default it stays within any second-level cache.
+    pub fn local_bytes() -> u64 {
+        u64::from(SETTINGS.local_kibibytes.unwrap_or(256).max(32)) << 10
     }
 
     /// The size of the largest memory object.

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use once_cell::sync::Lazy;
 
+use crate::settings::SETTINGS;
+
 /// A part of the machine that several CPUs may share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Domain {
@@ -31,7 +33,8 @@ pub static PROCESSOR: Lazy<Processor> = Lazy::new(|| {
     }
 });
 
-/// The bytes that the process may use: the machine's memory, held to the limits of its cgroups and address space.
+/// The bytes that the process may use: the machine's memory, held to the limits of its cgroups, its address space and
+/// its user.
 pub static MEMORY: Lazy<u64> = Lazy::new(|| {
     let mut address_space = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the calls only read facts, and write to the local.
@@ -49,7 +52,8 @@ pub static MEMORY: Lazy<u64> = Lazy::new(|| {
         };
         Path::new(path).ancestors().filter_map(|group| number(format!("{root}{}/{file}", group.display()))).min()
     });
-    limits.fold(physical.min(address_space.rlim_cur), u64::min)
+    let chosen = SETTINGS.memory_mebibytes.map(|mebibytes| u64::from(mebibytes.get()) << 20);
+    limits.chain(chosen).fold(physical.min(address_space.rlim_cur), u64::min)
 });
 
 /// The size of the last level of cache.

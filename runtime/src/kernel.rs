@@ -183,7 +183,7 @@ impl Kernel {
         let local = self.local_size(device, grid)?;
         let local_sizes = arguments.iter().map(|it| if let Argument::Local(size) = it { *size } else { 0 });
         let local_bytes = local_sizes.fold(0, u64::saturating_add);
-        if local_bytes > Device::LOCAL_BYTES {
+        if local_bytes > Device::local_bytes() {
             return Err(Refusal::Resources(format!("the arguments ask for {local_bytes} bytes of local memory")));
         }
         if grid.global.contains(&0) {

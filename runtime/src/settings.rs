@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -16,6 +16,10 @@ pub struct Settings {
     pub isa: Option<Isa>,
     /// `CRANECL_THREADS`: the number of compute units.
     pub threads: Option<NonZeroU16>,
+    /// `CRANECL_MEMORY_MIB`: a limit on the device's global memory.
+    pub memory_mebibytes: Option<NonZeroU32>,
+    /// `CRANECL_LOCAL_KIB`: the size of local memory.
+    pub local_kibibytes: Option<u16>,
     /// `CRANECL_TRACE`: the file to write a trace to.
     pub trace: Option<PathBuf>,
     /// `CRANECL_TIER`: how much effort kernels get.
@@ -45,6 +49,8 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         reports,
         isa: read("CRANECL_ISA"),
         threads: read("CRANECL_THREADS"),
+        memory_mebibytes: read("CRANECL_MEMORY_MIB"),
+        local_kibibytes: read("CRANECL_LOCAL_KIB"),
         tier: read("CRANECL_TIER").unwrap_or_default(),
         trace: value("CRANECL_TRACE").map(PathBuf::from),
         dump: value("CRANECL_DUMP").map(PathBuf::from),
