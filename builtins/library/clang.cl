@@ -47,23 +47,40 @@ $T.2 __builtin_nearbyint$T($T.2 x) { return ir_rint(x); }
 @ lanewise T=NUMBERS F=min,max
 $T __builtin_elementwise_$F($T a, $T b) { return $F(a, b); }
 
+@ lanewise T=SIGNED,FLOATS
+$T __builtin_elementwise_abs($T x) { return __magnitude(x); }
+
+@ T=char:abs,short:abs,int:abs,long:abs,half:fabs,float:fabs,double:fabs
+$T __magnitude($T x) { return $T.2(x); }
+
+@ lanewise T=FLOATS F=ceil,floor,trunc,rint,round,sqrt,sin,cos,exp,exp2,log,log2,log10
+$T __builtin_elementwise_$F($T x) { return $F(x); }
+
+@ lanewise T=INTEGERS F=add_sat,sub_sat
+$T __builtin_elementwise_$F($T a, $T b) { return $F(a, b); }
+
+@ lanewise T=FLOATS
+$T __builtin_elementwise_fma($T a, $T b, $T c) { return fma(a, b, c); }
+
+@ F=ARITHMETIC,BITWISE T=NUMBERS N=VECTORS
+$T __builtin_reduce_$F($T$N x) {
+    $T result = __identity_$F(x.s0);
+    EACH(result = __combine_$F(result, x.s#));
+    return result;
+}
+
+@ F=add,sub T=b:uchar,s:ushort,:uint,l:ulong A=WRITABLE
+$T.2 __builtin_$Fc$T($T.2 a, $T.2 b, $T.2 carry, $A $T.2 *carry_out) {
+    bool carries = __builtin_$F_overflow(a, b, &a);
+    *carry_out = carries | __builtin_$F_overflow(a, carry, &a);
+    return a;
+}
+
+@
+ulong __builtin_readcyclecounter(void) { return ir_clock(); }
+
 @ T=NUMBERS N=WIDTHS A=READABLE
 $T$N __builtin_nontemporal_load(const $A $T$N *p) { return *p; }
 
 @ T=NUMBERS N=WIDTHS A=WRITABLE
 void __builtin_nontemporal_store($T$N value, $A $T$N *p) { *p = value; }
-
-@
-void __sync_synchronize(void) { ir_fence(); }
-
-@ F=add,sub,and,or,xor T=WORDS A=SHARED
-$T __sync_fetch_and_$F(volatile $A $T *p, $T value) { return ir_atomic_$F(p, value); }
-
-@ F=add:+,sub:-,and:&,or:|,xor:^ T=WORDS A=SHARED
-$T __sync_$F_and_fetch(volatile $A $T *p, $T value) { return ir_atomic_$F(p, value) $F.2 value; }
-
-@ T=WORDS A=SHARED
-$T __sync_val_compare_and_swap(volatile $A $T *p, $T old, $T value) { return ir_compare_exchange(p, old, value); }
-
-@ T=WORDS A=SHARED
-bool __sync_bool_compare_and_swap(volatile $A $T *p, $T old, $T value) { return ir_compare_exchange(p, old, value) == old; }

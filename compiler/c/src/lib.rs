@@ -26,6 +26,7 @@ use cranecl_ir::{Module, Name};
 pub use library::resolve_library;
 pub use options::Options;
 
+use crate::options::Warnings;
 use crate::preprocess::Preprocessor;
 use crate::session::{Origin, Session};
 
@@ -65,12 +66,28 @@ impl Preprocessed {
 
 /// Compiles one translation unit. The error is the build log.
 pub fn compile(source: &[u8], options: &Options, headers: &[Header<'_>]) -> Result<Compiled, String> {
-    translate(source, options, headers, Origin::Application, "")
+    in_some_version(options, |options| translate(source, options, headers, Origin::Application, ""))
 }
 
 /// Compiles [`Preprocessed::text`] again, given the options that it was first compiled with.
 pub fn compile_preprocessed(text: &[u8], options: &Options) -> Result<Compiled, String> {
-    translate(text, options, &[], Origin::Preprocessed, "")
+    in_some_version(options, |options| translate(text, options, &[], Origin::Preprocessed, ""))
+}
+
+/// Without `-cl-std` the language is OpenCL C 1.2. PoCL takes 3.0 instead, and programs written there rely on that.
+fn in_some_version(
+    options: &Options,
+    translate: impl Fn(&Options) -> Result<Compiled, String>,
+) -> Result<Compiled, String> {
+    let log = match translate(options) {
+        Err(log) if !options.is_version_given && options.warnings != Warnings::Fatal => log,
+        outcome => return outcome,
+    };
+    let mut compiled = translate(&Options { version: 300, ..options.clone() }).map_err(|_| log)?;
+    if options.warnings == Warnings::Shown {
+        compiled.log.insert_str(0, "warning: this is not OpenCL C 1.2, so it is built as with `-cl-std=CL3.0`\n");
+    }
+    Ok(compiled)
 }
 
 /// `prefix` starts the names of the module's unnamed data.

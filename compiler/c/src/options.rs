@@ -6,6 +6,8 @@ use std::path::PathBuf;
 pub struct Options {
     /// As `__OPENCL_C_VERSION__` has it: 120 for OpenCL C 1.2.
     pub version: u16,
+    /// Whether `-cl-std` chose the version.
+    pub(crate) is_version_given: bool,
     /// False under `-cl-opt-disable` and `-g`.
     pub optimise: bool,
     pub kernel_arg_info: bool,
@@ -37,6 +39,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             version: 120,
+            is_version_given: false,
             optimise: true,
             kernel_arg_info: false,
             debug_info: false,
@@ -103,6 +106,7 @@ impl Options {
             _ => {
                 let version = word.strip_prefix("-cl-std=").ok_or(format!("error: unknown build option `{word}`"))?;
                 self.version = parse_version(version).ok_or(format!("error: unknown language version `{version}`"))?;
+                self.is_version_given = true;
             }
         }
         Ok(())

@@ -91,6 +91,6 @@ fn preprocessed_text_compiles_to_the_same_module() {
                 .collect::<String>()
         };
         assert_eq!(print(&first.module), print(&second.module), "{name}");
-        assert_eq!(first.log, "", "{name}");
+        assert_eq!(first.log.is_empty(), name != "version_not_given", "{name}: {}", first.log);
     }
 }

@@ -43,7 +43,19 @@ pub fn is_compiler_builtin(name: &str) -> bool {
 }
 
 pub(super) fn is_clang_name(name: &str) -> bool {
-    name.starts_with(PREFIX) || name.starts_with("__sync_")
+    [PREFIX, "__sync_", "__atomic_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// What clang's functions that count bits give for a constant, which programs size their arrays by.
+pub(super) fn count_bits(name: &str, arguments: &[Operand<'_>]) -> Option<u32> {
+    let (function, [argument]) = (name.strip_prefix(PREFIX)?, arguments) else { return None };
+    let (bits, unused) = (argument.integer()? as u64, 64u32.checked_sub(argument.element().bits())?);
+    match function.trim_end_matches(['s', 'l']) {
+        "clz" => Some(bits.leading_zeros() - unused),
+        "ctz" => Some(bits.trailing_zeros().min(64 - unused)),
+        "popcount" => Some(bits.count_ones()),
+        _ => None,
+    }
 }
 
 impl Builtin {

@@ -7,7 +7,7 @@ use cranecl_builtins::{self as library, Element, Overload, Pointee};
 use cranecl_ir::Space;
 use smallvec::SmallVec;
 
-use super::builtin::{Builtin, is_clang_name};
+use super::builtin::{Builtin, count_bits, is_clang_name};
 use super::convert::{drops_qualifiers, is_null};
 use super::{Checker, Meaning};
 use crate::diagnostic::Note;
@@ -122,6 +122,9 @@ impl<'a> Checker<'a> {
         }
         for (argument, parameter) in arguments.iter_mut().zip(self.parameters(callee)) {
             *argument = self.assigned(argument, parameter)?;
+        }
+        if let (Callee::Library(_), Some(count)) = (callee, count_bits(name.word.as_str(), arguments)) {
+            return Ok(self.integer(Scalar::Int, count.into(), name.span));
         }
         self.make_call(callee, arguments, result, name.span)
     }

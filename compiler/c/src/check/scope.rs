@@ -2,7 +2,7 @@
 
 use cranecl_ir::{ImageAccess, ImageShape};
 
-use super::Checker;
+use super::{Checker, Parameter};
 use crate::diagnostic::Note;
 use crate::session::{Reported, Result};
 use crate::source::Span;
@@ -28,6 +28,8 @@ pub enum Meaning<'a> {
     /// The last of the name's overloads.
     Function(&'a Function<'a>),
     Typedef(Qualified<'a>),
+    /// Its result and its parameters.
+    FunctionTypedef(&'a Qualified<'a>, &'a [Parameter<'a>]),
     Enumerator(Scalar, i128),
     /// An error about the name has been reported, and its uses need none.
     Faulty(Reported),
@@ -77,8 +79,13 @@ impl<'a> Checker<'a> {
         word.ordinary.get().map(|binding| binding.meaning)
     }
 
-    pub fn typedef(&self, word: &'a Word<'a>) -> Option<Qualified<'a>> {
-        if let Some(Meaning::Typedef(ty)) = self.lookup(word) { Some(ty) } else { None }
+    /// The type, or the result and the parameters of a function type.
+    pub fn typedef(&self, word: &'a Word<'a>) -> Option<(Qualified<'a>, Option<&'a [Parameter<'a>]>)> {
+        match self.lookup(word)? {
+            Meaning::Typedef(ty) => Some((ty, None)),
+            Meaning::FunctionTypedef(&result, parameters) => Some((result, Some(parameters))),
+            _ => None,
+        }
     }
 
     /// Keeps a binding only if the innermost scope made it.
@@ -117,7 +124,9 @@ impl<'a> Checker<'a> {
             Some(Meaning::Variable(variable)) => self.reach(variable, self.blocks.len(), span),
             Some(Meaning::Enumerator(ty, value)) => Ok(self.integer(ty, value, span)),
             Some(Meaning::Faulty(reported)) => Err(reported),
-            Some(Meaning::Typedef(_)) => Err(self.error(span, format!("expected a value, but `{word}` is a type"))),
+            Some(Meaning::Typedef(_) | Meaning::FunctionTypedef(..)) => {
+                Err(self.error(span, format!("expected a value, but `{word}` is a type")))
+            }
             None if matches!(word.text, b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => {
                 self.string(self.function.map_or(b"", |function| function.name.text), span)
             }

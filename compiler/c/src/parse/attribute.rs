@@ -1,4 +1,4 @@
-//! `__attribute__((...))`.
+//! `__attribute__((...))` and `[[...]]`.
 
 use cranecl_ir::Unroll;
 
@@ -19,23 +19,26 @@ pub(super) struct Attributes<'a> {
     pub is_packed: bool,
     pub is_overloadable: bool,
     pub is_weak: bool,
-    pub vector: Option<VectorSize>,
+    pub resize: Option<Resize>,
     pub kernel: KernelAttributes<'a>,
 }
 
+/// What an attribute makes of a scalar type.
 #[derive(Clone, Copy)]
-pub(super) enum VectorSize {
-    Lanes(u32),
-    Bytes(u32),
+pub(super) enum Resize {
+    VectorLanes(u32),
+    VectorBytes(u32),
+    IntegerBytes(u32),
 }
 
-const OBEYED: &str = "aligned packed overloadable weak ext_vector_type vector_size reqd_work_group_size \
+const OBEYED: &str = "aligned packed overloadable weak ext_vector_type vector_size mode reqd_work_group_size \
     work_group_size_hint intel_reqd_sub_group_size vec_type_hint opencl_unroll_hint";
 
 /// These change nothing here.
 const ACCEPTED: &str = "always_inline noinline flatten unused used maybe_unused const pure nothrow noreturn convergent \
     noduplicate nodebug optnone hot cold deprecated fallthrough may_alias nonnull warn_unused_result visibility \
-    gnu_inline artificial format annotate endian nosvm internal_linkage align_value assume_aligned noescape leaf malloc";
+    gnu_inline artificial format annotate endian nosvm internal_linkage align_value assume_aligned noescape leaf \
+    malloc nodiscard";
 
 pub fn is_known_attribute(name: &str) -> bool {
     OBEYED.split(' ').chain(ACCEPTED.split(' ')).any(|known| known == plain(name))
@@ -46,24 +49,41 @@ fn plain(name: &str) -> &str {
 }
 
 impl<'a> Parser<'a> {
-    /// attributes: (`__attribute__` `(` `(` attribute? (`,` attribute?)* `)` `)`)*
+    /// attributes: (`__attribute__` `(` `(` attribute? (`,` attribute?)* `)` `)` | `[` `[` ... `]` `]`)*
     pub(super) fn attributes(&mut self, attributes: &mut Attributes<'a>) -> Result<()> {
-        while self.accept_keyword(Keyword::Attribute) {
-            self.expect(Kind::OpenParen)?;
-            self.parenthesised(|parser| {
-                loop {
-                    if matches!(parser.token.kind, Kind::Identifier | Kind::Keyword(_)) {
-                        let name = parser.advance();
-                        parser.attribute(name, attributes)?;
-                    }
-                    if !parser.accept(Kind::Comma) {
-                        return Ok(());
-                    }
-                }
-            })?;
-            self.expect(Kind::CloseParen)?;
+        loop {
+            let (open, close) = if self.accept_keyword(Keyword::Attribute) {
+                (Kind::OpenParen, Kind::CloseParen)
+            } else if self.opens_bracketed_attributes() {
+                (Kind::OpenBracket, Kind::CloseBracket)
+            } else {
+                return Ok(());
+            };
+            self.expect(open).and_then(|_| self.expect(open))?;
+            self.nested(|parser| parser.attribute_list(attributes))?;
+            self.expect(close).and_then(|_| self.expect(close))?;
         }
-        Ok(())
+    }
+
+    pub(super) fn opens_bracketed_attributes(&mut self) -> bool {
+        self.at(Kind::OpenBracket) && self.peek().kind == Kind::OpenBracket
+    }
+
+    /// A prefix such as `gnu::` makes no difference.
+    fn attribute_list(&mut self, attributes: &mut Attributes<'a>) -> Result<()> {
+        loop {
+            if matches!(self.token.kind, Kind::Identifier | Kind::Keyword(_)) {
+                let name = self.advance();
+                if self.accept(Kind::Colon) {
+                    self.expect(Kind::Colon)?;
+                    continue;
+                }
+                self.attribute(name, attributes)?;
+            }
+            if !self.accept(Kind::Comma) {
+                return Ok(());
+            }
+        }
     }
 
     fn attribute(&mut self, name: Token<'a>, attributes: &mut Attributes<'a>) -> Result<()> {
@@ -76,8 +96,9 @@ impl<'a> Parser<'a> {
             "packed" => attributes.is_packed = true,
             "overloadable" => attributes.is_overloadable = true,
             "weak" => attributes.is_weak = true,
-            "ext_vector_type" => attributes.vector = Some(VectorSize::Lanes(self.parenthesised(Self::positive)?)),
-            "vector_size" => attributes.vector = Some(VectorSize::Bytes(self.parenthesised(Self::positive)?)),
+            "ext_vector_type" => attributes.resize = Some(Resize::VectorLanes(self.parenthesised(Self::positive)?)),
+            "vector_size" => attributes.resize = Some(Resize::VectorBytes(self.parenthesised(Self::positive)?)),
+            "mode" => attributes.resize = Some(Resize::IntegerBytes(self.parenthesised(Self::integer_mode)?)),
             "reqd_work_group_size" => attributes.kernel.group_size = Some(self.parenthesised(Self::three_sizes)?),
             "work_group_size_hint" => attributes.kernel.group_size_hint = Some(self.parenthesised(Self::three_sizes)?),
             "intel_reqd_sub_group_size" => attributes.kernel.sub_group_size = Some(self.parenthesised(Self::positive)?),
@@ -120,6 +141,13 @@ impl<'a> Parser<'a> {
         number.ok_or_else(|| self.session.error(span, "expected a positive number of at most 32 bits"))
     }
 
+    /// GCC's name for a size of integer.
+    fn integer_mode(&mut self) -> Result<u32> {
+        let name = self.expect(Kind::Identifier)?;
+        let log = ["QI", "HI", "SI", "DI", "TI"].iter().position(|&mode| mode == plain(name.word.as_str()));
+        log.map(|log| 1 << log).ok_or_else(|| self.session.error(name.span, "expected `QI`, `HI`, `SI`, `DI` or `TI`"))
+    }
+
     fn three_sizes(&mut self) -> Result<[u32; 3]> {
         let mut sizes = [self.positive()?; 3];
         for size in &mut sizes[1..] {
@@ -129,19 +157,21 @@ impl<'a> Parser<'a> {
         Ok(sizes)
     }
 
-    pub(super) fn vector_of(&self, element: Type<'a>, size: VectorSize, span: Span) -> Result<Type<'a>> {
-        if let Type::Scalar(element) = element
-            && element != Scalar::Bool
-            && !element.is_wide()
-        {
-            let lanes = match size {
-                VectorSize::Lanes(lanes) => lanes,
-                VectorSize::Bytes(bytes) => bytes / element.bytes(),
-            };
-            if [2, 3, 4, 8, 16].contains(&lanes) {
-                return Ok(Type::Vector(element, lanes as u8));
+    pub(super) fn resized(&self, ty: Type<'a>, resize: Resize, span: Span) -> Result<Type<'a>> {
+        let scalar = if let Type::Scalar(scalar) = ty { Some(scalar).filter(|&it| it != Scalar::Bool) } else { None };
+        let lanes = match resize {
+            Resize::VectorLanes(lanes) => lanes,
+            Resize::VectorBytes(bytes) => bytes / scalar.map_or(1, Scalar::bytes),
+            Resize::IntegerBytes(bytes) => {
+                let is_signed = scalar.filter(|scalar| !scalar.is_float()).map(Scalar::is_signed);
+                let suits = |it: &&Scalar| it.bytes() == bytes && Some(it.is_signed()) == is_signed;
+                let integer = Scalar::ALL[1..].iter().find(suits).map(|&integer| Type::Scalar(integer));
+                return integer.ok_or_else(|| self.session.error(span, "only an integer type can have a `mode`"));
             }
+        };
+        match scalar {
+            Some(element) if !element.is_wide() && (2..=16).contains(&lanes) => Ok(Type::Vector(element, lanes as u8)),
+            _ => Err(self.session.error(span, "a vector has 2 to 16 components of a built-in scalar type")),
         }
-        Err(self.session.error(span, "a vector has 2, 3, 4, 8 or 16 components of a built-in scalar type"))
     }
 }

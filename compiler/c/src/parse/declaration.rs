@@ -41,7 +41,7 @@ impl<'a> Parser<'a> {
                     is_overloadable: attributes.is_overloadable,
                     attributes: attributes.kernel,
                 };
-                if self.at(Kind::OpenBrace) && self.check.function.is_none() {
+                if self.at(Kind::OpenBrace) && self.check.function.is_none() && specifiers.parameters.is_none() {
                     return self.function_definition(&function);
                 } else if name.text != b"printf" {
                     self.check.declare_prototype(&function)?;
@@ -61,15 +61,14 @@ impl<'a> Parser<'a> {
     /// A typedef, or a variable with its initialiser.
     fn object(&mut self, specifiers: &Specifiers<'a>, declarator: &Declarator<'a>) -> Result<()> {
         let &Declarator { name, span, mut declared, attributes, parameters } = declarator;
-        if parameters.is_some() || attributes.kernel.is_kernel {
-            return Err(self.session.error(
+        if attributes.kernel.is_kernel {
+            return Err(self.session.error(span, "only a function can be a kernel"));
+        } else if let Some(parameters) = parameters {
+            return self.check.bind_new(
+                name,
+                Meaning::FunctionTypedef(self.session.arena.alloc(declared), parameters),
                 span,
-                if parameters.is_some() {
-                    "a typedef cannot name a function type"
-                } else {
-                    "only a function can be a kernel"
-                },
-            ));
+            );
         }
         if specifiers.class == StorageClass::Typedef {
             if let Type::Record(record) = declared.ty {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::attribute::Attributes;
 use super::specifier::Specifiers;
-use crate::check::Parameter;
+use crate::check::{Meaning, Parameter};
 use crate::session::Result;
 use crate::source::Span;
 use crate::token::{Keyword, Kind, Token, Word};
@@ -63,13 +63,13 @@ impl<'a> Parser<'a> {
             name: self.session.empty_word,
             span: self.token.span,
             declared: specifiers.base,
-            parameters: None,
+            parameters: specifiers.parameters,
             attributes: specifiers.attributes,
         };
         let mut derivations = Derivations::new();
         self.derivations(&mut declarator, &mut derivations, place)?;
-        if let Some(size) = declarator.attributes.vector.take() {
-            declarator.declared.ty = self.vector_of(declarator.declared.ty, size, declarator.span)?;
+        if let Some(resize) = declarator.attributes.resize.take() {
+            declarator.declared.ty = self.resized(declarator.declared.ty, resize, declarator.span)?;
         }
         for (derivation, span) in derivations.into_iter().rev() {
             let inner = declarator.declared;
@@ -122,13 +122,13 @@ impl<'a> Parser<'a> {
         }
         loop {
             let span = self.token.span;
-            if self.accept(Kind::OpenBracket) {
+            if !self.opens_bracketed_attributes() && self.accept(Kind::OpenBracket) {
                 let is_adjusted = place == Place::Parameter && all.is_empty();
                 all.push((Derivation::Array(self.nested(|parser| parser.array_length(is_adjusted))?), span));
                 self.expect(Kind::CloseBracket)?;
             } else if self.at(Kind::OpenParen) {
                 let outer = self.check.enter();
-                let parameters = self.parenthesised(|parser| parser.parameters(declarator.name));
+                let parameters = self.nested(|parser| parser.parameter_list(declarator.name, place));
                 self.check.leave(outer);
                 all.push((Derivation::Function(parameters?), span));
             } else {
@@ -157,6 +157,55 @@ impl<'a> Parser<'a> {
             .try_into()
             .map(Some)
             .map_err(|_| self.session.error(length.span, format!("an array cannot have {number} elements")))
+    }
+
+    /// parameter-list: `(` parameters `)` | `(` name (`,` name)* `)` declaration*
+    fn parameter_list(&mut self, function: &Word<'a>, place: Place) -> Result<&'a [Parameter<'a>]> {
+        self.advance();
+        let has_names_alone = place == Place::Declaration
+            && self.at(Kind::Identifier)
+            && self.check.lookup(self.token.word).is_none_or(|meaning| matches!(meaning, Meaning::Variable(_)))
+            && matches!(self.peek().kind, Kind::Comma | Kind::CloseParen);
+        if has_names_alone {
+            return self.parameters_declared_apart();
+        }
+        let parameters = self.parameters(function)?;
+        self.expect(Kind::CloseParen).map(|_| parameters)
+    }
+
+    /// The style of K&R, up to the function's body.
+    fn parameters_declared_apart(&mut self) -> Result<&'a [Parameter<'a>]> {
+        let names = self.names()?;
+        self.expect(Kind::CloseParen)?;
+        while self.starts_declaration() {
+            let specifiers = self.specifiers(Attributes::default())?;
+            loop {
+                let Declarator { name, span, declared, .. } = self.object_declarator(&specifiers, Place::Parameter)?;
+                self.check.parameter(name, declared, span)?;
+                if !self.accept(Kind::Comma) {
+                    break;
+                }
+            }
+            self.expect(Kind::Semicolon)?;
+        }
+        let parameter = |name: Token<'a>| match self.check.local(name.word.ordinary.get()).map(|it| it.meaning) {
+            Some(Meaning::Variable(variable)) => Ok(Parameter { variable, spelling: None }),
+            _ => Err(self.session.error(name.span, format!("{name} is neither a type nor a parameter that has one"))),
+        };
+        let parameters = names.into_iter().map(parameter).collect::<Result<Vec<_>>>()?;
+        if !self.at(Kind::OpenBrace) {
+            return Err(self.expected("`{`"));
+        }
+        Ok(self.session.arena.alloc_slice_copy(&parameters))
+    }
+
+    /// name (`,` name)*
+    pub(super) fn names(&mut self) -> Result<Vec<Token<'a>>> {
+        let mut names = vec![self.expect(Kind::Identifier)?];
+        while self.accept(Kind::Comma) {
+            names.push(self.expect(Kind::Identifier)?);
+        }
+        Ok(names)
     }
 
     /// parameters: `void`? | specifiers declarator (`,` specifiers declarator)*

@@ -7,7 +7,7 @@ use crate::literal;
 use crate::session::Result;
 use crate::source::Span;
 use crate::token::{Keyword, Kind, Token};
-use crate::tree::{Form, Operand, Operator};
+use crate::tree::{Form, Operand, Operator, Part};
 use crate::types::{Qualified, Scalar, Type};
 
 impl<'a> Parser<'a> {
@@ -139,6 +139,16 @@ impl<'a> Parser<'a> {
             return self.suffixes(vector);
         }
         let operand = self.unary()?;
+        if let Type::Record(union) = target.ty
+            && union.is_union
+        {
+            let value = self.check.value(operand)?;
+            if union.fields().iter().any(|field| field.declared.ty == value.ty) {
+                let parts = self.session.arena.alloc([Part { offset: 0, value }]);
+                let literal = self.check.compound_literal(target, parts, span)?;
+                return self.check.cast(literal, target.ty, span);
+            }
+        }
         self.check.cast(operand, target.ty, span)
     }
 

@@ -7,7 +7,10 @@ use crate::tree::Operand;
 use crate::types::{Scalar, Type};
 
 pub fn is_builtin_form(name: &str) -> bool {
-    matches!(name.strip_prefix("__builtin_"), Some("astype" | "convertvector" | "offsetof" | "types_compatible_p"))
+    matches!(
+        name.strip_prefix("__builtin_"),
+        Some("astype" | "bit_cast" | "convertvector" | "offsetof" | "types_compatible_p")
+    )
 }
 
 impl<'a> Parser<'a> {
@@ -26,7 +29,10 @@ impl<'a> Parser<'a> {
         }
         let first = self.type_name()?.ty;
         self.expect(Kind::Comma)?;
-        if name.is_word("__builtin_offsetof") {
+        if name.is_word("__builtin_bit_cast") {
+            let operand = self.assignment()?;
+            return self.check.reinterpret(operand, first, span);
+        } else if name.is_word("__builtin_offsetof") {
             let offset = self.member_offset(first)?;
             return Ok(self.check.integer(Scalar::ULong, offset, span));
         }

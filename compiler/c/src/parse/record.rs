@@ -61,7 +61,7 @@ impl<'a> Parser<'a> {
         self.attributes(attributes)?;
         match self.token.kind {
             Kind::Identifier => Ok(Some(self.advance())),
-            Kind::OpenBrace => Ok(None),
+            Kind::OpenBrace | Kind::Colon => Ok(None),
             _ => Err(self.expected("a tag or `{`")),
         }
     }
@@ -151,12 +151,16 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// enumeration: attributes tag? (`{` name (`=` constant)? (`,` name (`=` constant)?)* `,`? `}` attributes)?
+    /// enumeration: attributes tag? (`:` type-name)? (`{` (name (`=` constant)? `,`)+ `}` attributes)?
     pub(super) fn enumeration(&mut self, spelling: &mut Option<&'a str>) -> Result<Type<'a>> {
         use Scalar::*;
         let mut attributes = Attributes::default();
         let tag = self.tag(&mut attributes)?;
         *spelling = tag.map(|tag| &*self.session.arena.alloc_str(&format!("enum {}", tag.word)));
+        let fixed = self.underlying_type()?;
+        if let (Some(tag), Some(ty)) = (tag, fixed) {
+            self.check.bind(tag.word, Meaning::EnumTag(ty), tag.span);
+        }
         if let (Some(tag), false) = (tag, self.at(Kind::OpenBrace)) {
             return match tag.word.tag.get().map(|known| (known.meaning, known.span)) {
                 Some((Meaning::EnumTag(ty), _)) => Ok(Type::Scalar(ty)),
@@ -166,7 +170,7 @@ impl<'a> Parser<'a> {
                 None => Ok(Type::Scalar(UInt)),
             };
         }
-        let span = self.advance().span;
+        let span = self.expect(Kind::OpenBrace)?.span;
         let mut enumerators: Vec<(Token<'a>, i128)> = Vec::new();
         while !self.at(Kind::CloseBrace) || enumerators.is_empty() {
             let name = self.expect(Kind::Identifier)?;
@@ -176,8 +180,10 @@ impl<'a> Parser<'a> {
             } else {
                 enumerators.last().map_or(0, |last| last.1 + 1)
             };
-            let ty = [Int, UInt, Long, ULong].into_iter().find(|ty| ty.holds(value));
-            let ty = ty.ok_or_else(|| self.session.error(name.span, "this enumerator does not fit in 64 bits"))?;
+            let ty = fixed.or([Int, UInt, Long].into_iter().find(|ty| ty.holds(value))).unwrap_or(ULong);
+            if !ty.holds(value) {
+                return Err(self.session.error(name.span, format!("this enumerator does not fit in `{}`", ty.name())));
+            }
             self.check.bind_new(name.word, Meaning::Enumerator(ty, value), name.span)?;
             enumerators.push((name, value));
             if !self.accept(Kind::Comma) {
@@ -186,6 +192,9 @@ impl<'a> Parser<'a> {
         }
         self.expect(Kind::CloseBrace)?;
         self.attributes(&mut attributes)?;
+        if let Some(ty) = fixed {
+            return Ok(Type::Scalar(ty));
+        }
         let candidates = [UChar, Char, UShort, Short, UInt, Int, ULong, Long];
         let mut candidates = candidates.into_iter().skip(if attributes.is_packed { 0 } else { 4 });
         let ty = candidates.find(|ty| enumerators.iter().all(|enumerator| ty.holds(enumerator.1)));
@@ -195,5 +204,16 @@ impl<'a> Parser<'a> {
         }
         tag.map_or(Ok(()), |tag| self.check.bind_new(tag.word, Meaning::EnumTag(ty), tag.span))?;
         Ok(Type::Scalar(ty))
+    }
+
+    /// (`:` type-name)?
+    fn underlying_type(&mut self) -> Result<Option<Scalar>> {
+        let next = self.at(Kind::Colon).then(|| self.peek());
+        let Some(first) = next.filter(|&next| self.starts_type(next)) else { return Ok(None) };
+        self.advance();
+        match self.type_name()?.ty {
+            Type::Scalar(scalar) if !scalar.is_float() && !scalar.is_wide() => Ok(Some(scalar)),
+            ty => Err(self.session.error(first.span, format!("an enumeration cannot be based on `{ty}`"))),
+        }
     }
 }

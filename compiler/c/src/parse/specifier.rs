@@ -4,7 +4,7 @@ use cranecl_ir::{ImageAccess, Space};
 
 use super::Parser;
 use super::attribute::Attributes;
-use crate::check::{Meaning, StorageClass};
+use crate::check::{Meaning, Parameter, StorageClass};
 use crate::session::Result;
 use crate::source::Span;
 use crate::token::{Keyword, Kind, Token};
@@ -13,6 +13,8 @@ use crate::types::{Qualified, Qualifiers, Scalar, Type};
 #[derive(Clone, Copy)]
 pub(super) struct Specifiers<'a> {
     pub base: Qualified<'a>,
+    /// Those of a typedef of a function, whose result is the base.
+    pub parameters: Option<&'a [Parameter<'a>]>,
     pub class: StorageClass,
     pub is_inline: bool,
     /// `__auto_type`: the initialiser gives the type.
@@ -51,12 +53,16 @@ impl<'a> Parser<'a> {
         let span = self.token.span;
         let mut read = Specifiers {
             base: Type::Void.unqualified(),
+            parameters: None,
             class: StorageClass::None,
             is_inline: false,
             is_inferred: false,
             attributes,
             spelling: None,
         };
+        if self.opens_bracketed_attributes() {
+            self.attributes(&mut read.attributes)?;
+        }
         let (mut arithmetic, mut named, mut access) = (Arithmetic::default(), None, None);
         let (mut qualifiers, mut is_pipe) = (Qualifiers::default(), false);
         loop {
@@ -64,7 +70,8 @@ impl<'a> Parser<'a> {
             let keyword = match self.token.kind {
                 Kind::Keyword(keyword) if keyword >= Typedef || keyword == Extension => keyword,
                 Kind::Identifier if !has_type => {
-                    let Some(ty) = self.check.typedef(self.token.word) else { break };
+                    let Some((ty, parameters)) = self.check.typedef(self.token.word) else { break };
+                    read.parameters = parameters;
                     (named, read.spelling) = (Some(ty), Some(self.advance().word.as_str()));
                     continue;
                 }
@@ -126,8 +133,8 @@ impl<'a> Parser<'a> {
             read.base = Type::Pipe(self.session.arena.alloc(read.base), false).unqualified();
         }
         self.qualify(&mut read.base, qualifiers, access, span)?;
-        if let Some(size) = read.attributes.vector.take() {
-            read.base.ty = self.vector_of(read.base.ty, size, span)?;
+        if let Some(resize) = read.attributes.resize.take() {
+            read.base.ty = self.resized(read.base.ty, resize, span)?;
         }
         Ok(read)
     }
@@ -247,7 +254,7 @@ impl Arithmetic {
             (Keyword::Bool, 0, 0, None) => return Some(Scalar::Bool),
             (Keyword::Half, 0, 0, None) => return Some(Scalar::Half),
             (Keyword::Float, 0, 0, None) => return Some(Scalar::Float),
-            (Keyword::Double, 0, 0, None) => return Some(Scalar::Double),
+            (Keyword::Double, 0, 0 | 1, None) => return Some(Scalar::Double),
             (Keyword::Char, 0, 0, _) => (Scalar::Char, Scalar::UChar),
             (Keyword::Int, 1, 0, _) => (Scalar::Short, Scalar::UShort),
             (Keyword::Int, 0, 0, _) => (Scalar::Int, Scalar::UInt),

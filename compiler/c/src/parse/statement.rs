@@ -19,6 +19,8 @@ const LONGEST_RANGE: i128 = 1 << 12;
 pub(super) struct Jumps<'a> {
     label_count: u32,
     named: FxHashMap<*const Word<'a>, Named<'a>>,
+    /// The `__label__`s of blocks that have ended.
+    left_behind: Vec<Named<'a>>,
     on_break: Option<Label>,
     /// In a loop, its label for `continue` once there has been one.
     on_continue: Option<Option<Label>>,
@@ -49,13 +51,25 @@ impl<'a> Parser<'a> {
         outcome.map(|()| &*statements)
     }
 
-    /// block: `{` (declaration | statement)* `}`, in a scope that the caller opens.
+    /// block: `{` (`__label__` names `;`)* (declaration | statement)* `}`, in a scope that the caller opens.
     pub(super) fn block_items(&mut self) -> Result<()> {
         // Moving to a token obeys the pragmas before it, so the state is saved and restored ahead of each brace.
         let contracts = self.check.contracts;
         self.expect(Kind::OpenBrace)?;
+        let mut hidden_labels = Vec::new();
+        while self.token.is_word("__label__") {
+            self.advance();
+            for name in self.names()? {
+                hidden_labels.push((name.word, self.jumps.named.remove(&(name.word as *const _))));
+            }
+            self.expect(Kind::Semicolon)?;
+        }
         while !self.at(Kind::CloseBrace) && !self.at(Kind::End) {
             self.recovering(Self::statement);
+        }
+        for (word, outer) in hidden_labels.into_iter().rev() {
+            self.jumps.left_behind.extend(self.jumps.named.remove(&(word as *const _)));
+            self.jumps.named.extend(outer.map(|outer| (word as *const _, outer)));
         }
         self.check.contracts = contracts;
         self.expect(Kind::CloseBrace).map(drop)
@@ -64,7 +78,8 @@ impl<'a> Parser<'a> {
     /// Reports labels that were never defined, and returns the number of the function's labels.
     pub(super) fn finish_jumps(&mut self) -> u32 {
         let jumps = std::mem::take(&mut self.jumps);
-        let mut missing: Vec<_> = jumps.named.values().filter(|named| !named.is_defined).collect();
+        let mut missing: Vec<_> =
+            jumps.named.values().chain(&jumps.left_behind).filter(|named| !named.is_defined).collect();
         missing.sort_by_key(|named| named.label.0);
         for Named { token, .. } in missing {
             self.session.error(token.span, format!("there is no label {token} in this function"));

@@ -41,7 +41,7 @@ impl<'a> Preprocessor<'a> {
             return None;
         }
         Some(MacroState::Dynamic(match name {
-            "__FILE__" | "__FILE_NAME__" => Dynamic::File,
+            "__FILE__" | "__FILE_NAME__" | "__BASE_FILE__" => Dynamic::File,
             "__LINE__" => Dynamic::Line,
             "__COUNTER__" => Dynamic::Counter,
             "_Pragma" => Dynamic::Pragma,
@@ -81,6 +81,13 @@ impl<'a> Preprocessor<'a> {
             // What clang gives when it has no clock. A build then depends on its input alone.
             "__DATE__" => "\"??? ?? ????\"",
             "__TIME__" => "\"??:??:??\"",
+            "_Nonnull" | "_Nullable" | "_Null_unspecified" => "",
+            "__ATOMIC_RELAXED" => "0",
+            "__ATOMIC_CONSUME" => "1",
+            "__ATOMIC_ACQUIRE" => "2",
+            "__ATOMIC_RELEASE" => "3",
+            "__ATOMIC_ACQ_REL" => "4",
+            "__ATOMIC_SEQ_CST" => "5",
             "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
             "__ORDER_BIG_ENDIAN__" => "4321",
             "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" => "8",
