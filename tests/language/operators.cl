@@ -6,6 +6,7 @@ kernel void promotions(global int *failed, int one) {
     CHECK(u + u == 400 && (uchar)(u + u) == 144 && ~u == -201 && -u == -200);
     CHECK(c >> 2 == -25 && (uint)c >> 28 == 15 && c / 7 == -14 && c % 7 == -2);
     CHECK(-one < 0 && !(-one < 0u) && -one < 0L && sizeof(one + 1L) == 8 && sizeof(u + c) == 4);
+    CHECK(((uchar4)one << (uchar4)(9 * one)).x == 2 && ((uchar4)1 << 9).x == 2 && ((uchar)one << 9) == 512 && (1 << 33) == 2);
     CHECK((one << 33) == 2 && ((long)one << 33) == 0x200000000);
     u += 100;
     c *= 1.25f;

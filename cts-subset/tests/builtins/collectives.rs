@@ -3,6 +3,7 @@
 use cranecl_cts_subset::{Session, at_each_isa};
 
 const GROUP: usize = 43;
+const TYPES: &[&str] = &["int", "long", "float", "double"];
 
 /// What a work-item can see of those that run a function with it.
 struct Team {
@@ -38,16 +39,14 @@ impl Team {
 type Case = (&'static str, fn(&Team) -> Option<i64>);
 
 /// `team` gives a work-item's team and its number there. Only those whose `x` is at least `least` take part.
-fn check(extension: &str, cases: &[Case], team: &str, least: i64) {
+fn check(extension: &str, types: &[&str], cases: &[Case], team: &str, least: i64) {
     at_each_isa(|| {
         let (session, mut random) = (Session::new(), fastrand::Rng::with_seed(1));
         if !extension.is_empty() && !session.has_extension(extension) {
             return;
         }
         let values: Vec<i64> = (0..2 * GROUP).map(|_| random.i64(-50..50)).collect();
-        for (ty, (expression, expected)) in
-            ["int", "long", "float", "double"].iter().flat_map(|ty| cases.iter().map(move |case| (ty, case)))
-        {
+        for (ty, (expression, expected)) in types.iter().flat_map(|ty| cases.iter().map(move |case| (ty, case))) {
             let source = format!(
                 "kernel void k(global long4 *out, global long *in) {{
                     size_t i = get_global_id(0);
@@ -88,7 +87,7 @@ fn work_groups() {
         ("!!work_group_any(x > 47)", |t| Some(t.all().any(|x| x > 47).into())),
         ("!!work_group_all(x < 48)", |t| Some(t.all().all(|x| x < 48).into())),
     ];
-    check("", &cases, "0, get_local_id(0)", -50);
+    check("", TYPES, &cases, "0, get_local_id(0)", -50);
 }
 
 #[test]
@@ -105,7 +104,37 @@ fn whole_sub_groups() {
         ("sub_group_shuffle_xor(x, 1)", |t| t.at(t.me ^ 1)),
         ("intel_sub_group_shuffle_down(x, -x, 2)", |t| t.at(t.me + 2)),
     ];
-    check("cl_intel_subgroups", &cases, SUB_GROUP, -50);
+    check("cl_intel_subgroups", TYPES, &cases, SUB_GROUP, -50);
+}
+
+const INTEL_SHUFFLES: &[Case] = &[
+    ("intel_sub_group_shuffle(x, me * 3 % 4)", |t| t.at(t.me * 3 % 4)),
+    ("intel_sub_group_shuffle_xor(x, 2)", |t| t.at(t.me ^ 2)),
+    ("intel_sub_group_shuffle_down(x, x, 3)", |t| t.at(t.me + 3)),
+    ("intel_sub_group_shuffle_up(x, x, 1)", |t| t.at(t.me.checked_sub(1)?)),
+];
+
+const INTEL_NARROW: &[Case] = &[
+    ("intel_sub_group_broadcast(x, 2)", |t| t.at(2)),
+    ("(char)intel_sub_group_reduce_add(x)", |t| Some((t.all().sum::<i64>() as i8).into())),
+    ("intel_sub_group_reduce_min(x)", |t| t.all().min()),
+    ("intel_sub_group_scan_inclusive_max(x)", |t| t.up_to().max()),
+    ("intel_sub_group_scan_exclusive_min(x)", |t| t.before().min()),
+];
+
+#[test]
+fn intel_chars() {
+    check("cl_intel_subgroups_char", &["char"], &[INTEL_SHUFFLES, INTEL_NARROW].concat(), SUB_GROUP, -50);
+}
+
+#[test]
+fn intel_shorts() {
+    check("cl_intel_subgroups_short", &["short"], &[INTEL_SHUFFLES, INTEL_NARROW].concat(), SUB_GROUP, -50);
+}
+
+#[test]
+fn intel_longs() {
+    check("cl_intel_subgroups_long", &["long"], INTEL_SHUFFLES, SUB_GROUP, -50);
 }
 
 #[test]
@@ -121,5 +150,5 @@ fn divergent_sub_groups() {
         ("sub_group_non_uniform_reduce_xor((int)x)", |t| t.all().reduce(|a, b| a ^ b)),
         ("sub_group_clustered_reduce_mul(x, 4)", |t| Some(t.those(|other| other / 4 == t.me / 4).product())),
     ];
-    check("cl_khr_subgroup_clustered_reduce", &cases, SUB_GROUP, -20);
+    check("cl_khr_subgroup_clustered_reduce", TYPES, &cases, SUB_GROUP, -20);
 }

@@ -2,31 +2,22 @@
 
 #![allow(non_upper_case_globals, reason = "the API has such names")]
 
-use std::ptr::{null, null_mut};
-
 use cranecl_cts_subset::sys::*;
-use cranecl_cts_subset::{Mem, Plain, Session, at_each_isa, check, cl, create};
+use cranecl_cts_subset::{Mem, Plain, Session, address, at_each_isa, check, cl, describe_image, enqueue, make, place};
 
 use crate::harness::{FLOAT, HALF, INTEGERS, Type};
 
-fn image<T: Plain>(
-    session: &Session,
-    format: [u32; 2],
-    kind: cl_mem_object_type,
-    size: [usize; 3],
-    pixels: &[T],
-) -> Mem {
+pub fn image<T: Plain>(s: &Session, format: [u32; 2], kind: cl_mem_object_type, size: [usize; 3], pixels: &[T]) -> Mem {
     let format = cl_image_format { image_channel_order: format[0], image_channel_data_type: format[1] };
-    // SAFETY: zeros are a valid description, and the caller's pixels fill the image and are only read.
-    unsafe {
-        let mut shape: cl_image_desc = std::mem::zeroed();
-        (shape.image_type, shape.image_width, shape.image_height) = (kind, size[0], size[1]);
-        (shape.image_depth, shape.image_array_size) = (size[2], size[2]);
-        let (context, host) = (session.context.raw(), pixels.as_ptr().cast_mut().cast());
-        Mem::from_raw(
-            create(|code| cl!(clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, host, code))).unwrap(),
-        )
-    }
+    let (context, shape) = (s.context.raw(), describe_image(kind, size));
+    make!(Mem, clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &shape, address(pixels))).unwrap()
+}
+
+/// `pixels` must have the image's size.
+fn read<T: Plain>(session: &Session, image: &Mem, size: [usize; 3], pixels: &mut [T]) {
+    let (queue, origin) = (session.queue.raw(), [0; 3]);
+    enqueue!(clEnqueueReadImage(queue, image.raw(), CL_TRUE, origin.as_ptr(), size.as_ptr(), 0, 0, place(pixels)))
+        .unwrap();
 }
 
 fn formats(session: &Session) -> Vec<[u32; 2]> {
@@ -118,27 +109,72 @@ fn every_format_is_read_and_written_back() {
                     );
                 }
             }
-            let (queue, host) = (session.queue.raw(), written.as_mut_ptr().cast());
-            // SAFETY: the read blocks, and `written` has the image's size.
-            check(unsafe {
-                cl!(clEnqueueReadImage(
-                    queue,
-                    to.raw(),
-                    CL_TRUE,
-                    [0; 3].as_ptr(),
-                    SIZE.as_ptr(),
-                    0,
-                    0,
-                    host,
-                    0,
-                    null(),
-                    null_mut()
-                ))
-            })
-            .unwrap();
+            read(&session, &to, SIZE, &mut written);
             assert_eq!(written, bytes, "{format:x?}");
         }
     });
+}
+
+/// The first bit and the number of bits of each component that a packed or a depth format stores.
+fn fields(format: [u32; 2]) -> &'static [(u32, u32)] {
+    match format {
+        [_, CL_UNORM_SHORT_565] => &[(11, 5), (5, 6), (0, 5)],
+        [_, CL_UNORM_SHORT_555] => &[(10, 5), (5, 5), (0, 5)],
+        [_, CL_UNORM_INT_101010] => &[(20, 10), (10, 10), (0, 10)],
+        [CL_DEPTH, CL_UNORM_INT16] => &[(0, 16)],
+        _ => &[],
+    }
+}
+
+#[test]
+fn packed_and_depth_formats_are_read_and_written_back() {
+    const SIZE: [usize; 3] = [37, 1, 1];
+    let source = "kernel void k(global float4 *out, read_only IMAGE from, write_only IMAGE to) {
+        int2 at = (int2)(get_global_id(0), 0);
+        out[at.x] = read_imagef(from, at);
+        write_imagef(to, at, read_imagef(from, at));
+    }";
+    at_each_isa(|| {
+        let (session, mut random) = (Session::new(), fastrand::Rng::with_seed(1));
+        for format in formats(&session).into_iter().filter(|&format| !fields(format).is_empty()) {
+            let used_bits: u32 = fields(format).iter().map(|field| field.1).sum();
+            let values = [(); SIZE[0]].map(|()| random.u32(..1 << used_bits));
+            let pixel_bytes = used_bits.div_ceil(8) as usize;
+            let bytes: Vec<u8> =
+                values.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(pixel_bytes)).collect();
+            let mut written = vec![0u8; bytes.len()];
+            let [from, to] =
+                [&bytes, &written].map(|bytes| image(&session, format, CL_MEM_OBJECT_IMAGE2D, SIZE, bytes));
+            let ty = if format[0] == CL_DEPTH { "image2d_depth_t" } else { "image2d_t" };
+            let (kernel, out) =
+                (session.kernel(source.replace("IMAGE", ty), "-cl-std=CL3.0"), session.buffer(&[[0f32; 4]; SIZE[0]]));
+            session.launch(&kernel, &SIZE[..1], None, &[&out, &from, &to]).unwrap();
+            for (colour, bits) in session.read::<[f32; 4]>(&out).into_iter().zip(values) {
+                for (got, &(first, count)) in colour.into_iter().zip(fields(format)) {
+                    let ones = (1 << count) - 1;
+                    assert!((got - (bits >> first & ones) as f32 / ones as f32).abs() < 2e-7, "{format:x?}");
+                }
+            }
+            read(&session, &to, SIZE, &mut written);
+            assert_eq!(written, bytes, "{format:x?}");
+        }
+    });
+}
+
+#[test]
+fn layers_of_depth_are_filtered() {
+    let source = "kernel void k(global float2 *out, read_only image2d_array_depth_t image) {
+        const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        *out = (float2)(read_imagef(image, linear, (float4)(1, 0.5f, 0, 0)), read_imagef(image, (int4)(1, 0, 1, 0)));
+    }";
+    let session = Session::new();
+    if session.has_extension("cl_khr_depth_images") {
+        let depths =
+            image(&session, [CL_DEPTH, CL_FLOAT], CL_MEM_OBJECT_IMAGE2D_ARRAY, [2, 1, 2], &[0.25f32, 0.75, 0.0, 0.125]);
+        let out = session.buffer(&[0f32; 2]);
+        session.launch(&session.kernel(source, "-cl-std=CL3.0"), &[1], None, &[&out, &depths]).unwrap();
+        assert_eq!(session.read::<f32>(&out), [0.5, 0.125]);
+    }
 }
 
 /// The pixels along one axis that a coordinate draws on, with their weights. The border has none.

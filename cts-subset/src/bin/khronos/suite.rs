@@ -18,6 +18,9 @@ pub struct Suite {
     pub name: &'static str,
     program: PathBuf,
     options: Vec<&'static str>,
+    /// Starts of the names of sub-tests that are left out.
+    omitted: Vec<&'static str>,
+    variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Suite {
@@ -26,7 +29,11 @@ impl Suite {
         let folder = std::path::absolute(folder)?.join("test_conformance");
         let parse = |line: &'static str| {
             let mut words = line.split_whitespace();
-            Some(Suite { name: words.next()?, program: folder.join(words.next()?), options: words.collect() })
+            let (name, program) = (words.next()?, folder.join(words.next()?));
+            let variables = words.clone().filter_map(|word| word.split_once('=')).collect();
+            let omitted = words.clone().filter_map(|word| word.strip_prefix('!')).collect();
+            let options = words.filter(|word| !word.contains(['=', '!'])).collect();
+            Some(Suite { name, program, options, omitted, variables })
         };
         let all: Vec<Suite> = SUITES.lines().filter(|line| !line.starts_with('#')).filter_map(parse).collect();
         let find = |name: &String| match all.iter().find(|suite| suite.name == name) {
@@ -41,6 +48,7 @@ impl Suite {
         let output = output.with_context(|| format!("can't start {}", self.program.display()))?;
         let listing = String::from_utf8_lossy(&output.stdout);
         let names = listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|name| !name.contains(' '));
+        let names = names.filter(|name| !self.omitted.iter().any(|start| name.starts_with(start)));
         let names: Vec<String> = names.map(str::to_owned).collect();
         if names.is_empty() {
             bail!("{} lists no sub-test:\n{listing}", self.program.display());
@@ -70,6 +78,9 @@ impl Suite {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.arg("--wimpy").envs(loader_variables(driver())).stdin(Stdio::null());
+        // The caller's own values prevail. Huge pages spare the programs most of their page faults.
+        let defaults = self.variables.iter().copied().chain([("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")]);
+        command.envs(defaults.filter(|(name, _)| std::env::var_os(name).is_none()));
         // Some find their files from there.
         command.current_dir(self.program.parent().unwrap_or(Path::new(".")));
         command
