@@ -73,7 +73,12 @@ pub struct Draft<'a> {
 pub fn draft<T>(request: &Request, finish: impl FnOnce(Draft) -> Result<T, String>) -> Result<T, String> {
     let kernel = Kernel::new(request)?;
     let stages = stages::cut(&kernel);
-    finish(Draft { plan: plan::choose(&kernel, &stages), kernel: &kernel, stages: &stages })
+    let (plan, tuning) = (plan::choose(&kernel, &stages), request.tuning);
+    // Loops were unrolled in part for the sake of another choice.
+    if plan.choice == LaneChoice::Rounds && tuning.lanes != LaneChoice::Rounds && tuning.unrolling.partial > 0 {
+        return draft(&Request { tuning: Tuning { lanes: LaneChoice::Rounds, ..tuning }, ..*request }, finish);
+    }
+    finish(Draft { plan, kernel: &kernel, stages: &stages })
 }
 
 impl Draft<'_> {
@@ -94,6 +99,7 @@ impl Draft<'_> {
         let flags = [
             (*unrolls_tiles, ", tiles written out"),
             (self.plan.packs, ", packed"),
+            (!self.plan.spread_loops.is_empty(), ", rounds in lanes"),
             (self.plan.streams, ", streaming"),
             (self.plan.prefetches, ", prefetching"),
         ];
@@ -103,7 +109,7 @@ impl Draft<'_> {
 
     pub fn generate(&self) -> Result<Generated, String> {
         let (function, tasks, scratch_bytes) = emit::emit(self.kernel, self.stages, &self.plan, None)?;
-        let (synonyms, alternatives) = (self.plan.alternatives[..2].to_vec(), self.plan.alternatives[2..].to_vec());
+        let (synonyms, alternatives) = (self.plan.synonyms.to_vec(), self.plan.alternatives.clone());
         Ok(Generated { function, tasks, scratch_bytes, is_bounded: self.plan.is_bounded, synonyms, alternatives })
     }
 }

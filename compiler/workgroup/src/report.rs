@@ -24,6 +24,8 @@ pub(crate) enum Finding {
         cause: Option<Cause>,
     },
     Serial,
+    /// So many of a loop's rounds run together.
+    Rounds(u8),
 }
 
 /// Where the work-items in a vector's lanes access memory.
@@ -62,7 +64,7 @@ impl Draft<'_> {
         text += &format!("  vectors in flight: {}\n", parts.iter().max().unwrap_or(&1));
         text += &format!("  barrier regions: {}\n", parts.len());
         text += &format!("  values saved across barriers, for each work-item: {}\n", self.stages.saved.len());
-        if lanes > 1 {
+        if lanes > 1 || !self.plan.spread_loops.is_empty() {
             return Ok(text + &self.lines()?);
         }
         let tuning = Tuning { lanes: LaneChoice::Vector, ..self.kernel.request.tuning };
@@ -75,6 +77,7 @@ impl Draft<'_> {
         match () {
             _ if target.isa == Isa::Scalar => "the instruction-set level is `scalar`",
             _ if *tuning == Tuning::PLAIN => "the program is built without optimisation",
+            _ if !self.plan.spread_loops.is_empty() => "it looks faster to put loops' rounds into the lanes",
             _ if survey.may_spin => "a work-item may wait for another, which lanes in lockstep would never get past",
             _ => "lanes look no faster for this kernel and these sizes",
         }
@@ -111,6 +114,7 @@ impl fmt::Display for Finding {
             Finding::Guess => f.write_str("each vector is first tested for evenly spaced addresses, which are cheap"),
             Finding::Gather => f.write_str("gathered: each lane is read by itself"),
             Finding::Scatter => f.write_str("scattered: each lane is written by itself"),
+            Finding::Rounds(lanes) => write!(f, "loop, vectorised: {lanes} of its rounds run at a time"),
             Finding::Serial => f.write_str("runs for one work-item at a time"),
             Finding::Branch { is_loop: false, cause: None } => {
                 f.write_str("branch, uniform: all lanes go the same way")

@@ -7,7 +7,7 @@ use cranecl_ir::{Binary, Compare, Function, Op, Query, Resolver, Statement, Targ
 use cranecl_opt::{Builder, Environment, Facts, FactsTable, Linear, Unrolling, promote, rewrite};
 
 use crate::survey::Role;
-use crate::{Request, block};
+use crate::{LaneChoice, Request, Tuning, block};
 
 /// The work-items that one call of the kernel's stages covers.
 #[derive(Clone, Copy, Debug)]
@@ -176,7 +176,8 @@ impl Environment for Launch<'_> {
     }
 
     fn unrolling(&self) -> Unrolling {
-        self.request.tuning.unrolling
+        let Tuning { unrolling, lanes, .. } = self.request.tuning;
+        if lanes == LaneChoice::Rounds { Unrolling { partial: 0, ..unrolling } } else { unrolling }
     }
 
     fn parameter(&self, index: usize) -> Option<u64> {

@@ -25,7 +25,10 @@ pub enum LaneChoice {
     Cheapest,
     /// The cheapest that is not scalar.
     Vector,
+    /// One work-item at a time, whose own neighbouring operations are packed.
     Scalar,
+    /// One work-item at a time, with its loops' rounds in the lanes.
+    Rounds,
     Along(u8),
 }
 
@@ -58,13 +61,13 @@ impl Tuning {
 
     /// Any combination of choices, for tests. `roll` answers each question with a random number.
     pub fn arbitrary(roll: impl Fn(usize) -> u64) -> Tuning {
+        use LaneChoice::*;
         let pick = |question: usize, count: u64| (roll(question) % count) as usize;
         let efforts = [Tuning::QUICK, Tuning::FULL, Tuning::FULL];
-        let lanes =
-            [LaneChoice::Cheapest, LaneChoice::Vector, LaneChoice::Along(0), LaneChoice::Along(1), LaneChoice::Scalar];
+        let lanes = [Cheapest, Vector, Along(0), Along(1), Scalar, Rounds];
         Tuning {
             unrolling: efforts[pick(0, 3)].unrolling,
-            lanes: lanes[pick(1, 5)],
+            lanes: lanes[pick(1, 6)],
             parts: (pick(2, 3) != 0).then(|| [3, 4, 5].map(|question| [1, 1, 2, 3, 4][pick(question, 5)])),
             group_budget: efforts[pick(6, 3)].group_budget,
             has_interior: pick(7, 3) != 0,

@@ -41,7 +41,8 @@ impl Builder {
         for source in sources(&picks)?.into_iter().flatten() {
             if matches!(self.op(source), Op::Shuffle(a, ..) if self.ty(a) == self.ty(source)) {
                 let inner = self.picks(self.op(source));
-                let deeper = picks.map(|pick| pick.and_then(|it| if it.0 == source { inner[usize::from(it.1)] } else { pick }));
+                let deeper =
+                    picks.map(|pick| pick.and_then(|it| if it.0 == source { inner[usize::from(it.1)] } else { pick }));
                 if sources(&deeper).is_some() {
                     picks = deeper;
                 }
@@ -59,8 +60,9 @@ impl Builder {
             return Some(a);
         }
         let second = u64::from(self.ty(a).lanes);
-        let number =
-            |pick: &Pick| pick.map_or(Op::ANY_LANE, |(source, lane)| u64::from(lane) + if source == a { 0 } else { second });
+        let number = |pick: &Pick| {
+            pick.map_or(Op::ANY_LANE, |(source, lane)| u64::from(lane) + if source == a { 0 } else { second })
+        };
         let numbers: SmallVec<[u64; 16]> = picks.iter().map(number).collect();
         let simpler = Op::Shuffle(a, b, self.function.add_lanes(&numbers));
         (simpler != op).then(|| self.emit(simpler, ty))

@@ -125,11 +125,15 @@ impl Rewriter<'_> {
             return apart;
         }
         let bits = source.ty(to).lane_bits();
-        let [start, end] = [from, to].map(|value| Linear::of(source, &FactsTable::default(), value, bits, &|_| true).0);
+        // Copies show more, since a factor may have become a constant in them.
+        let are_copied = !forecast.is_inner(from) && !forecast.is_inner(to);
+        let ends = [from, to].map(|value| if are_copied { self.value(frame, value) } else { value });
+        let function = if are_copied { &self.builder.function } else { source };
+        let [start, end] = ends.map(|value| Linear::of(function, &FactsTable::default(), value, bits, &|_| true).0);
         let difference = end.minus(&start);
         let mut sum = (i128::from(difference.constant), i128::from(difference.constant));
         for (term, factor) in difference.terms {
-            let facts = self.foresee(frame, forecast, term, 0);
+            let facts = if are_copied { self.builder.facts(term) } else { self.foresee(frame, forecast, term, 0) };
             let ends = [facts.min, facts.max].map(|end| i128::from(end) * i128::from(factor));
             sum = (sum.0.saturating_add(ends[0].min(ends[1])), sum.1.saturating_add(ends[0].max(ends[1])));
         }

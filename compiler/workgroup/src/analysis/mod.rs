@@ -2,6 +2,7 @@
 
 mod interior;
 mod objects;
+mod rounds;
 mod siblings;
 mod sources;
 mod tally;
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 pub(crate) use interior::{Interior, Outcome};
 pub(crate) use objects::Objects;
+pub(crate) use rounds::{Carry, Hazard, Limit, Rounds};
 pub(crate) use siblings::Siblings;
 pub use sources::Sources;
 pub(crate) use sources::{contains, is_retry, may_spin};

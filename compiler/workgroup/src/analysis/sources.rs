@@ -17,13 +17,17 @@ struct Binding {
 
 impl Sources {
     pub fn new(function: &Function) -> Sources {
+        Sources::within(&function.body)
+    }
+
+    pub(crate) fn within(statements: &[Statement]) -> Sources {
         let mut bindings = SecondaryMap::new();
         let mut bind = |bound: &[Value], first: &[Value], second: &[Value], condition| {
             for (index, &value) in bound.iter().enumerate() {
                 bindings[value] = Some(Binding { choices: [first[index], second[index]], condition });
             }
         };
-        Statement::walk(&function.body, &mut |statement| match statement {
+        Statement::walk(statements, &mut |statement| match statement {
             Statement::If(it) => bind(&it.results, &it.then.yields, &it.otherwise.yields, Some(it.condition)),
             Statement::Loop(it) => {
                 bind(&it.carried, &it.initial, &it.next, None);

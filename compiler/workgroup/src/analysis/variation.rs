@@ -2,7 +2,7 @@
 //!
 //! A load from an address that doesn't vary doesn't vary either: anything else would be a race.
 
-use cranecl_ir::{Function, Op, Query, Statement, Value};
+use cranecl_ir::{Function, Loop, Op, Query, Statement, Value};
 use cranelift_entity::SecondaryMap;
 
 use super::Sources;
@@ -33,24 +33,35 @@ pub(crate) struct Variation(SecondaryMap<Value, Axes>);
 
 impl Variation {
     pub fn new(function: &Function) -> Variation {
-        let sources = Sources::new(function);
+        Variation::from_seeds(function, &function.body, |value, is_called| match function.op(value) {
+            Op::Query(Query::LocalId(axis)) => Axes::only(axis.into()),
+            Op::Load { access, .. } if access.volatile => Axes::ALL,
+            Op::Slot(_) | Op::Atomic { .. } | Op::CompareExchange { .. } => Axes::ALL,
+            Op::Clock | Op::Ballot(_) | Op::Exchange(..) => Axes::ALL,
+            _ if is_called => Axes::ALL,
+            _ => Axes::NONE,
+        })
+    }
+
+    /// How the values in a loop's body differ between its rounds, as if those were work-items.
+    pub fn between_rounds(function: &Function, cycle: &Loop) -> Variation {
+        let own = |value, _| if cycle.carried.contains(&value) { Axes::ALL } else { Axes::NONE };
+        Variation::from_seeds(function, &cycle.body, own)
+    }
+
+    /// `own` says how a value varies by itself, given whether it is a call's result.
+    fn from_seeds(function: &Function, statements: &[Statement], own: impl Fn(Value, bool) -> Axes) -> Variation {
+        let sources = Sources::within(statements);
         // Each value's users, as linked lists.
         let (mut heads, mut links) = (SecondaryMap::<Value, Option<u32>>::new(), Vec::new());
         let (mut axes, mut pending) = (SecondaryMap::<Value, Axes>::new(), Vec::new());
         let mut seed = |value: Value, is_called: bool| {
-            let own = match function.op(value) {
-                Op::Query(Query::LocalId(axis)) => Axes::only(axis.into()),
-                Op::Load { access, .. } if access.volatile => Axes::ALL,
-                Op::Slot(_) | Op::Atomic { .. } | Op::CompareExchange { .. } => Axes::ALL,
-                Op::Clock | Op::Ballot(_) | Op::Exchange(..) => Axes::ALL,
-                _ if is_called => Axes::ALL,
-                _ => return,
-            };
-            if std::mem::replace(&mut axes[value], own) != own {
+            let own = own(value, is_called);
+            if own != Axes::NONE && std::mem::replace(&mut axes[value], own) != own {
                 pending.push(value);
             }
         };
-        Statement::walk(&function.body, &mut |statement| {
+        Statement::walk(statements, &mut |statement| {
             let carried: &[Value] = if let Statement::Loop(cycle) = statement { &cycle.carried } else { &[] };
             statement.visit_uses(function, |value| seed(value, false));
             for &value in statement.results().iter().chain(carried) {

@@ -53,8 +53,7 @@ impl Emitter<'_> {
             let (buffer, copy) =
                 (self.scalar_of(tally.parameter, 0), self.temporary(tally.entries as u32 * tally.ty.bytes()));
             self.define_common(tally.parameter, self.lift(copy));
-            let (access, neutral) =
-                (self.kernel.objects.access(tally.parameter, false), neutral(tally.update, tally.ty));
+            let (access, neutral) = (self.kernel.objects.access(tally.parameter, false), empty_entry(tally));
             let neutral = self.out.constant(tally.ty, neutral);
             self.for_each_entry(tally, |this, offset| {
                 let address = this.out.ptr_add(copy, offset);
@@ -70,7 +69,7 @@ impl Emitter<'_> {
             self.for_each_entry(tally, |this, offset| {
                 let [address, own] = [buffer, copy].map(|start| this.out.ptr_add(start, offset));
                 let value = this.out.load(ty, own, None, this.kernel.objects.access(parameter, false));
-                let counts = this.out.compare_with(Compare::Ne, value, neutral(update, ty) as i64);
+                let counts = this.out.compare_with(Compare::Ne, value, empty_entry(tally) as i64);
                 this.when(counts, |this| {
                     _ = this.out.emit(Op::Atomic { update, address, value, space: Space::Global }, ty)
                 });
@@ -129,16 +128,9 @@ impl Emitter<'_> {
     fn combined(&mut self, update: Atomic, pointer: Value, operand: Value) -> Shape {
         let (part, lanes, ty) = (self.active.parts[0], u64::from(self.tile.lanes), self.source.ty(operand));
         let op = operation(update).unwrap_or(Binary::Add);
-        let neutral = neutral(update, ty);
-        let (neutral, own) =
-            (self.out.constant(ty.with_lanes(self.tile.lanes), neutral), self.vector_of(operand, part));
+        let (neutral, own) = (self.neutral(op, ty), self.vector_of(operand, part));
         let own = self.out.select(self.active.masks[part], own, neutral);
-        let mut running = own;
-        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
-            let picks: Vec<u64> = (0..lanes).map(|lane| lane.checked_sub(distance).unwrap_or(lanes)).collect();
-            let earlier = self.out.shuffle(running, neutral, &picks);
-            running = self.out.binary(if op == Binary::Sub { Binary::Add } else { op }, running, earlier);
-        }
+        let running = self.scan(if op == Binary::Sub { Binary::Add } else { op }, own);
         let (value, address) =
             (self.out.emit(Op::Extract(running, lanes as u8 - 1), ty), self.scalar_address(pointer, part));
         let old = self.update(Op::Atomic { update, address, value, space: Space::Global }, ty, pointer);
@@ -146,15 +138,34 @@ impl Emitter<'_> {
         let before = self.shape_of(before);
         self.combine(op, self.lift(old), before)
     }
+
+    /// Each lane combined with all before it.
+    pub(super) fn scan(&mut self, op: Binary, mut running: Value) -> Value {
+        let (neutral, lanes) = (self.neutral(op, self.out.ty(running)), u64::from(self.tile.lanes));
+        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
+            let picks: Vec<u64> = (0..lanes).map(|lane| lane.checked_sub(distance).unwrap_or(lanes)).collect();
+            let earlier = self.out.shuffle(running, neutral, &picks);
+            running = self.out.binary(op, running, earlier);
+        }
+        running
+    }
+
+    /// The operand that changes nothing, in all lanes.
+    pub(super) fn neutral(&mut self, op: Binary, ty: Type) -> Value {
+        self.out.constant(ty.with_lanes(self.tile.lanes), neutral(op, ty))
+    }
 }
 
-/// The operand that changes nothing.
-fn neutral(update: Atomic, ty: Type) -> u64 {
+fn empty_entry(tally: Tally) -> u64 {
+    operation(tally.update).map_or(0, |op| neutral(op, tally.ty))
+}
+
+fn neutral(op: Binary, ty: Type) -> u64 {
     let least = 1 << (ty.lane_bits() - 1);
-    match update {
-        Atomic::And | Atomic::UMin => ty.ones(),
-        Atomic::SMin => least - 1,
-        Atomic::SMax => least,
+    match op {
+        Binary::And | Binary::UMin => ty.ones(),
+        Binary::SMin => least - 1,
+        Binary::SMax => least,
         _ => 0,
     }
 }

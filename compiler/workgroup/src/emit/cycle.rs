@@ -27,15 +27,20 @@ enum Form {
 
 impl Emitter<'_> {
     pub(super) fn cycle(&mut self, statement: &Statement, cycle: &Loop) {
-        let variation = &self.kernel.variation;
         if self.tile.lanes > 1 && (self.plan.serial_loops.contains(&cycle.repeat) || is_retry(self.source, cycle)) {
             return self.serially(statement);
         }
-        let diverges = variation.along(cycle.repeat, self.tile.lane_axes);
-        self.note_branch(cycle.repeat, true, diverges);
+        let diverges = self.variation().along(cycle.repeat, self.tile.lane_axes);
+        let spread = self.plan.spread_loops.get(&cycle.repeat);
+        if spread.is_none() {
+            self.note_branch(cycle.repeat, true, diverges);
+        }
         let run = |this: &mut Self| {
             let skipped = this.blank_table(&cycle.results);
-            this.when_occupied(|this| this.rounds(cycle, diverges), skipped)
+            match spread {
+                Some(rounds) => this.when_occupied(|this| this.spread(statement, cycle, rounds), skipped),
+                None => this.when_occupied(|this| this.rounds(cycle, diverges), skipped),
+            }
         };
         let table = if !diverges && self.differs_by_part(cycle.repeat) { self.part_by_part(run) } else { run(self) };
         self.define_table(&cycle.results, &table);
@@ -45,7 +50,7 @@ impl Emitter<'_> {
         self.active.parts.len() > 1 && self.kernel.variation.along(value, Axes::of(self.tile.parts))
     }
 
-    fn rounds(&mut self, cycle: &Loop, diverges: bool) -> Vec<Shape> {
+    pub(super) fn rounds(&mut self, cycle: &Loop, diverges: bool) -> Vec<Shape> {
         let (carriers, parts) = (self.carriers(cycle), self.active.parts.clone());
         let parts_of = |carrier: &Carrier| if carrier.is_common { &parts[..1] } else { &parts[..] };
         let mut initial = Vec::new();
@@ -110,8 +115,8 @@ impl Emitter<'_> {
     /// A loop's test as what differs between work-items and what doesn't, which need not go into the masks.
     fn split_test(&self, repeat: Value) -> (Value, Option<Value>) {
         match self.source.op(repeat) {
-            Op::Binary(Binary::And, a, b) if self.kernel.variation.is_uniform(a) => (b, Some(a)),
-            Op::Binary(Binary::And, a, b) if self.kernel.variation.is_uniform(b) => (a, Some(b)),
+            Op::Binary(Binary::And, a, b) if self.variation().is_uniform(a) => (b, Some(a)),
+            Op::Binary(Binary::And, a, b) if self.variation().is_uniform(b) => (a, Some(b)),
             _ => (repeat, None),
         }
     }
@@ -139,7 +144,7 @@ impl Emitter<'_> {
     }
 
     fn carriers(&self, cycle: &Loop) -> Vec<Carrier> {
-        let (variation, lanes) = (&self.kernel.variation, self.tile.lane_axes);
+        let (variation, lanes) = (self.variation(), self.tile.lane_axes);
         let carrier = |index: usize| {
             let value = cycle.carried[index];
             let step = step_of(self.source, cycle, index).filter(|&step| !variation.along(step, lanes));

@@ -100,7 +100,7 @@ impl Emitter<'_> {
 
     fn run_tile(&mut self, segment: &Segment, sweep: Sweep, ballot_box: Option<Value>) -> Vec<Value> {
         let (lanes, lane_axes) = (self.plan.lane_count(), Axes::of(self.plan.lanes));
-        self.tile = Tile { origin: sweep.from, parts: sweep.parts, lanes, lane_axes };
+        self.tile = Tile { origin: sweep.from, parts: sweep.parts, lanes, lane_axes, rounds: None };
         self.active = Active::all(sweep.parts.iter().product::<u8>().into(), self.full_mask());
         for part in self.active.parts.clone() {
             for axis in (0..3).filter(|&axis| sweep.is_ragged[axis]) {
@@ -192,8 +192,8 @@ impl Emitter<'_> {
         bound.iter().zip(sources).filter(|pair| is_kept(*pair.0)).unzip()
     }
 
-    fn scalars_of(&mut self, values: &[Value]) -> Vec<Value> {
-        values.iter().map(|&value| self.scalar_of(value, 0)).collect()
+    pub(super) fn scalars_of(&mut self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.scalar_of(value, self.active.parts[0])).collect()
     }
 
     fn shared_branch(&mut self, branch: &If, arms: &[Vec<Stage>; 2], unrolls: bool) {

@@ -28,7 +28,8 @@ impl Emitter<'_> {
     fn guess(&mut self, pointer: Value, fields: &[Field]) -> Option<(Value, Vec<Field>)> {
         let (address, lanes) = (self.kernel.address(pointer), self.tile.lanes);
         let is_indexed = |field: &Field| matches!(field.place.spread, Spread::Indexed { .. });
-        if !fields.iter().all(is_indexed) || self.plan.lanes[self.plan.order[0]] != lanes || lanes < 4 {
+        let is_one_row = self.plan.lanes[self.plan.order[0]] == lanes || self.tile.rounds.is_some();
+        if !fields.iter().all(is_indexed) || !is_one_row || lanes < 4 {
             return None;
         }
         let mut bytes = self.likely_stride(address.root, 0).filter(|&stride| stride == 0)?;
@@ -66,7 +67,7 @@ impl Emitter<'_> {
     /// What most lanes add to their neighbour's value.
     fn likely_stride(&self, value: Value, depth: u32) -> Option<i64> {
         use Binary::*;
-        if !self.kernel.variation.along(value, self.tile.lane_axes) {
+        if !self.variation().along(value, self.tile.lane_axes) {
             return Some(0);
         } else if let Some(Shape::Affine(affine)) = self.known_shape(value) {
             return Some(self.patterns[affine.pattern][1]);

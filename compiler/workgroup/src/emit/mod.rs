@@ -16,6 +16,7 @@ mod memory;
 mod network;
 mod notes;
 mod place;
+mod rounds;
 mod serial;
 mod shape;
 mod tasks;
@@ -28,7 +29,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::analysis::{Axes, Kernel, Objects};
+use crate::analysis::{Axes, Kernel, Objects, Rounds, Variation};
 use crate::plan::{MAX_PARTS, Plan};
 use crate::report::Notes;
 use crate::scratch::Scratch;
@@ -68,7 +69,7 @@ pub(crate) fn emit(
         shapes: Vec::new(),
         undo: Vec::new(),
         advances: FxHashMap::default(),
-        tile: Tile { origin: [zero; 3], parts: [1; 3], lanes: 1, lane_axes: Axes::NONE },
+        tile: Tile { origin: [zero; 3], parts: [1; 3], lanes: 1, lane_axes: Axes::NONE, rounds: None },
         active: Active::all(1, all),
         group: [zero; 3],
         is_interior: false,
@@ -112,7 +113,7 @@ struct Emitter<'a> {
     undo: Vec<(Value, Option<Entry>)>,
     /// How far each of [`Stages::advancing`] has come.
     advances: FxHashMap<Value, Value>,
-    tile: Tile,
+    tile: Tile<'a>,
     active: Active,
     group: [Value; 3],
     /// Whether the plan's outcomes hold.
@@ -130,13 +131,15 @@ struct Entry {
 }
 
 #[derive(Clone, Copy)]
-struct Tile {
+struct Tile<'a> {
     /// The first work-item's local id.
     origin: [Value; 3],
     parts: [u8; 3],
     /// 1 while the lanes are run one by one.
     lanes: u8,
     lane_axes: Axes,
+    /// There are some while the lanes are not work-items, but a loop's rounds.
+    rounds: Option<&'a Rounds>,
 }
 
 type Parts = SmallVec<[usize; MAX_PARTS]>;
@@ -396,6 +399,11 @@ impl Emitter<'_> {
     fn vector_of(&mut self, value: Value, part: usize) -> Value {
         let shape = self.shape(value, part);
         self.vector(shape)
+    }
+
+    /// Between whatever is in the lanes.
+    fn variation(&self) -> &Variation {
+        self.tile.rounds.map_or(&self.kernel.variation, |rounds| &rounds.variation)
     }
 
     fn full_mask(&mut self) -> Value {

@@ -9,16 +9,27 @@ use super::shape::Pattern;
 use crate::report::{Cause, Finding, Layout};
 
 impl Emitter<'_> {
-    /// `value` is the source's, and gives the place in the text. Scalar code has nothing to tell.
+    /// Other code has nothing to tell.
+    fn has_items_in_lanes(&self) -> bool {
+        self.tile.lanes > 1 && self.tile.rounds.is_none()
+    }
+
+    pub(super) fn note_rounds(&self, repeat: Value, lanes: u8) {
+        if let (Some(notes), Some(site)) = (self.notes, self.source.site(repeat)) {
+            notes.borrow_mut().push((site.clone(), Finding::Rounds(lanes)));
+        }
+    }
+
+    /// `value` is the source's, and gives the place in the text.
     pub(super) fn note(&self, value: Value, finding: impl FnOnce() -> Finding) {
-        if let (Some(notes), Some(site), true) = (self.notes, self.source.site(value), self.tile.lanes > 1) {
+        if let (Some(notes), Some(site), true) = (self.notes, self.source.site(value), self.has_items_in_lanes()) {
             notes.borrow_mut().push((site.clone(), finding()));
         }
     }
 
     /// For the instruction that is being emitted.
     pub(super) fn note_here(&self, finding: Finding) {
-        if let (Some(notes), Some(site), true) = (self.notes, &self.out.function.here, self.tile.lanes > 1) {
+        if let (Some(notes), Some(site), true) = (self.notes, &self.out.function.here, self.has_items_in_lanes()) {
             notes.borrow_mut().push((site.clone(), finding));
         }
     }

@@ -5,7 +5,6 @@ use cranecl_ir::{Binary, Cast, Compare, Op, Scalar, Statement, Type, Unary, Unro
 
 use super::Emitter;
 use super::shape::Shape;
-use crate::analysis::Axes;
 use crate::report::Finding;
 use crate::scratch::saved_type;
 
@@ -33,23 +32,14 @@ impl Emitter<'_> {
                 };
                 return this.when_occupied(run, skipped);
             }
-            let mut varying = Vec::new();
-            for &input in &inputs {
-                let shape = this.shape(input, part);
-                varying.extend((!shape.is_scalar()).then(|| (input, this.spill(shape))));
-            }
+            let varying = this.spill_varying(&inputs);
             let results = statement.results().iter().filter(|&&result| this.kernel.is_live(result));
             let room = |&result: &Value| {
                 (result, this.temporary(saved_type(this.source.ty(result)).bytes() * u32::from(lanes)))
             };
             let outputs: Vec<(Value, Value)> = results.copied().collect::<Vec<_>>().iter().map(room).collect();
             this.for_each_lane(this.active.masks[part], statements, |this, lane| {
-                (this.tile.lanes, this.tile.lane_axes) = (1, Axes::NONE);
-                (this.active.masks[part], this.active.is_occupied) = (this.full_mask(), true);
-                for &(input, address) in &varying {
-                    let shape = this.lane_of(address, lane, this.source.ty(input));
-                    this.define_common(input, shape);
-                }
+                this.enter_lane(&varying, lane);
                 this.statement(statement);
                 for &(result, address) in outputs.iter().filter(|it| this.kernel.is_used(it.0)) {
                     let shape = this.shape(result, part);
@@ -67,6 +57,24 @@ impl Emitter<'_> {
             outputs.iter().map(gathered).collect()
         });
         self.define_table(statement.results(), &table);
+    }
+
+    /// Gives those of the values that differ between the lanes, and where they are spilled.
+    pub(super) fn spill_varying(&mut self, values: &[Value]) -> Vec<(Value, Value)> {
+        let spilled = |&value: &Value| {
+            let shape = self.shape(value, self.active.parts[0]);
+            (!shape.is_scalar()).then(|| (value, self.spill(shape)))
+        };
+        values.iter().filter_map(spilled).collect()
+    }
+
+    /// What follows is scalar code for one lane.
+    pub(super) fn enter_lane(&mut self, varying: &[(Value, Value)], lane: Value) {
+        self.use_lanes(1);
+        for &(value, address) in varying {
+            let shape = self.lane_of(address, lane, self.source.ty(value));
+            self.define_common(value, shape);
+        }
     }
 
     /// Puts a vector where its lanes can be read one by one.

@@ -3,38 +3,42 @@
 use super::cost::{Costs, size};
 use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted};
 use super::{Layout, Plan};
-use crate::{Tuning, block};
+use crate::{LaneChoice, Tuning, block};
 
-/// Tunings that differ from this one in one choice, for where the cost model is wrong. The first two are this one,
-/// with its choices spelt out. The bytes are the launch's [footprint](super::cost::footprint).
+/// This tuning with its choices spelt out, and those that differ from it in one choice, for where the cost model is
+/// wrong. The bytes are the launch's [footprint](super::cost::footprint).
 pub(super) fn alternatives(
     costs: &Costs,
     plan: &Plan,
     layouts: &[Layout],
     chosen: Layout,
     (touched, written): (f32, f32),
-) -> Vec<Tuning> {
-    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || costs.pack_width > 1);
+) -> ([Tuning; 2], Vec<Tuning>) {
+    let (kernel, has_vectors) = (costs.kernel, plan.lane_count() > 1 || plan.packs && costs.pack_width > 1);
     let has_vectors = has_vectors && kernel.request.survey.private_bytes <= MAX_PRIVATE_BYTES_IN_PARTS;
     let widest = plan.parts.iter().copied().max_by_key(|parts| parts.iter().product::<u8>()).unwrap_or([1; 3]);
     let own = Tuning {
-        lanes: chosen.choice(),
+        lanes: chosen.choice,
         streams: Some(plan.streams),
         prefetches: Some(plan.prefetches),
         ..kernel.request.tuning
     };
-    let mut found = vec![own, Tuning { parts: Some(widest), ..own }];
-    let mut for_memory = Vec::new();
+    let (mut found, mut for_memory) = (Vec::new(), Vec::new());
     if touched > Plan::SHARED_CACHE / 4.0 {
         let may_stream = written > Plan::SHARED_CACHE / 4.0 && plan.lane_count() > 1;
         for_memory.extend(may_stream.then_some(Tuning { streams: Some(!plan.streams), ..own }));
         for_memory.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
     }
     let is_rival = |it: &&Layout| {
-        it.choice() != chosen.choice() && it.item_cycles < (if plan.packs { 3.0 } else { 1.7 }) * chosen.item_cycles
+        let margin = match chosen.choice {
+            // Short loops gain less than it seems.
+            LaneChoice::Rounds => 8.0,
+            LaneChoice::Scalar => 3.0,
+            _ => 1.7,
+        };
+        it.choice != chosen.choice && it.item_cycles < margin * chosen.item_cycles
     };
-    let mut rivals =
-        layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice(), parts: None, ..own });
+    let mut rivals = layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice, parts: None, ..own });
     found.extend(rivals.next());
     let items = block::range_items(kernel.request.sample) as f32;
     if plan.item_cycles * items < 0.6 * touched {
@@ -49,5 +53,5 @@ pub(super) fn alternatives(
         }
     }
     found.extend(for_memory.into_iter().chain(rivals));
-    found
+    ([own, Tuning { parts: Some(widest), ..own }], found)
 }

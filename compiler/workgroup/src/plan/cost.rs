@@ -11,7 +11,7 @@ use crate::analysis::{Axes, Interior, Kernel, Outcome, contains, pointer_of};
 use crate::block;
 
 /// For a loop whose length is not known.
-const USUAL_TRIPS: f32 = 16.0;
+pub(super) const USUAL_TRIPS: f32 = 16.0;
 
 pub(super) struct Costs<'a> {
     pub kernel: &'a Kernel<'a>,
@@ -141,6 +141,15 @@ impl<'a> Costs<'a> {
         (cycles - self.serial_loops(lanes, axis).values().sum::<f32>()).max(0.5)
     }
 
+    /// For scalar code that is not packed.
+    pub fn unpacked_cycles(&self) -> f32 {
+        let mut cycles = 0.5;
+        self.visit_costs(&self.kernel.function.body, [1; 3], 0, |statement, cost| {
+            cycles += if let Statement::Instruction(value) = *statement { cost * self.width(value, 1.0) } else { cost };
+        });
+        cycles
+    }
+
     /// The uneven loops that are cheaper for one lane after another, since lanes would only gather and wait. Each is
     /// named by its test, and comes with the cycles that this saves.
     pub fn serial_loops(&self, lanes: [u8; 3], axis: usize) -> FxHashMap<Value, f32> {
@@ -248,7 +257,7 @@ impl<'a> Costs<'a> {
 }
 
 /// For a scalar, and for a vector.
-fn instruction_cycles(op: Op) -> (f32, f32) {
+pub(super) fn instruction_cycles(op: Op) -> (f32, f32) {
     match op {
         Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem, ..) => (5.0, 16.0),
         Op::Binary(Binary::FDiv, ..) | Op::Unary(Unary::Sqrt, _) => (3.0, 6.0),

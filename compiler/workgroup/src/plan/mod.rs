@@ -4,11 +4,12 @@ mod alternatives;
 mod cost;
 mod parts;
 mod pressure;
+mod rounds;
 
 use cranecl_ir::{Isa, Statement, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Axes, Interior, Kernel};
+use crate::analysis::{Axes, Interior, Kernel, Rounds};
 use crate::stages::Stages;
 use crate::{LaneChoice, Tuning};
 
@@ -16,6 +17,7 @@ use alternatives::alternatives;
 pub(crate) use cost::size_up_to;
 use cost::{Costs, size, trips};
 use parts::parts;
+use rounds::spread_loops;
 
 pub(crate) const MAX_PARTS: usize = 16;
 
@@ -32,11 +34,16 @@ pub(crate) struct Plan {
     pub packs: bool,
     /// The tests of the loops that run one lane after another.
     pub serial_loops: FxHashSet<Value>,
+    /// The loops whose rounds go into the lanes, by their tests.
+    pub spread_loops: FxHashMap<Value, Rounds>,
+    pub choice: LaneChoice,
     pub streams: bool,
     pub prefetches: bool,
     pub interior: Interior,
     pub item_cycles: f32,
     pub is_bounded: bool,
+    /// Tunings that give this same plan.
+    pub synonyms: [Tuning; 2],
     pub alternatives: Vec<Tuning>,
 }
 
@@ -72,17 +79,21 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let allows = |layout: &&Layout| match tuning.lanes {
         LaneChoice::Cheapest => true,
         LaneChoice::Vector => layout.lanes != [1; 3],
-        choice => layout.choice() == choice,
+        choice => layout.choice == choice,
     };
     let layout = *layouts.iter().find(allows).unwrap_or(&layouts[0]);
     let ((touched, written), is_vector) = (cost::footprint(kernel), layout.lanes != [1; 3]);
+    let spreads = may_pack && layout.choice != LaneChoice::Scalar;
+    let spread_loops = if spreads { spread_loops(kernel, is_vector) } else { FxHashMap::default() };
     let mut plan = Plan {
         lanes: layout.lanes,
         order: layout.order,
         parts: Vec::new(),
         unrolls_tiles: false,
         serial_loops: costs.serial_loops(layout.lanes, layout.order[0]).into_keys().collect(),
-        packs: may_pack && !is_vector,
+        spread_loops: spread_loops.into_iter().map(|(test, (rounds, _))| (test, rounds)).collect(),
+        choice: layout.choice,
+        packs: may_pack && layout.choice == LaneChoice::Scalar,
         streams: tuning
             .streams
             .unwrap_or(is_vector && touched > 2.0 * Plan::SHARED_CACHE && written > Plan::SHARED_CACHE),
@@ -90,6 +101,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         interior: Interior::default(),
         item_cycles: layout.item_cycles,
         is_bounded: is_bounded(kernel),
+        synonyms: [tuning; 2],
         alternatives: Vec::new(),
     };
     plan.parts = stages.segments.iter().map(|segment| parts(&costs, &plan, segment)).collect();
@@ -97,10 +109,10 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     // Narrower vectors make the same group longer, and gain no less.
     let budget = u64::from(tuning.group_budget) * u64::from(64 / request.target.vector_bytes()).min(2);
     plan.unrolls_tiles = request.survey.has_barrier && written_out <= budget;
-    plan.alternatives = alternatives(&costs, &plan, &layouts, layout, (touched, written));
+    (plan.synonyms, plan.alternatives) = alternatives(&costs, &plan, &layouts, layout, (touched, written));
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
         let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
-        plan.alternatives.insert(2, Tuning { group_budget, ..plan.alternatives[0] });
+        plan.alternatives.insert(0, Tuning { group_budget, ..plan.synonyms[0] });
     }
     drop(costs);
     Plan { interior, ..plan }
@@ -110,13 +122,8 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
 struct Layout {
     lanes: [u8; 3],
     order: [usize; 3],
+    choice: LaneChoice,
     item_cycles: f32,
-}
-
-impl Layout {
-    fn choice(&self) -> LaneChoice {
-        if self.lanes == [1; 3] { LaneChoice::Scalar } else { LaneChoice::Along(self.order[0] as u8) }
-    }
 }
 
 /// Those that are legal, cheapest first.
@@ -132,21 +139,29 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
             .then(|| pressure::of(costs.kernel, &costs.kernel.function.body, Axes::of(lanes), Axes::ALL, count));
         (demand.map_or(0, |it| it.each) as f32 / request.target.vector_registers() as f32).clamp(1.0, 2.0)
     };
-    let layout = |lanes: [u8; 3], order| {
+    let layout = |lanes: [u8; 3], order: [usize; 3]| {
         let filled = |axis: usize| extent[axis] as f32 / extent[axis].next_multiple_of(lanes[axis].into()) as f32;
         let items: f32 = (0..3).map(|axis| f32::from(lanes[axis]) * filled(axis)).product();
-        Layout { lanes, order, item_cycles: costs.cycles(lanes, order[0]) * crowding(lanes) / items }
+        let choice = if lanes == [1; 3] { LaneChoice::Scalar } else { LaneChoice::Along(order[0] as u8) };
+        Layout { lanes, order, choice, item_cycles: costs.cycles(lanes, order[0]) * crowding(lanes) / items }
     };
     let survey = request.survey;
     if survey.uses_sub_groups {
         return vec![layout([survey.sub_group_size as u8, 1, 1], [0, 1, 2])];
     }
     let mut layouts = vec![layout([1; 3], [0, 1, 2])];
-    if request.target.isa == Isa::Scalar || survey.may_spin || survey.private_bytes > MAX_PRIVATE_BYTES {
+    if request.target.isa == Isa::Scalar || request.tuning == Tuning::PLAIN {
         return layouts;
     }
+    let saving: f32 = spread_loops(costs.kernel, false).values().map(|it| it.1).sum();
+    if saving > 0.0 {
+        let unpacked = costs.unpacked_cycles();
+        let item_cycles = (unpacked - saving).max(unpacked / 16.0);
+        layouts.push(Layout { choice: LaneChoice::Rounds, item_cycles, ..layouts[0] });
+    }
     let width = u64::from(request.target.vector_bytes() / costs.lane_bytes);
-    for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]] {
+    let may_have_lanes = !survey.may_spin && survey.private_bytes <= MAX_PRIVATE_BYTES;
+    for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|_| may_have_lanes) {
         // A size that is not known may be larger next time.
         let room = |axis: usize| {
             if costs.kernel.group.extent[axis].is_none() && axis == order[0] { width } else { extent[axis] }

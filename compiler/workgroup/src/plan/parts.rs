@@ -2,6 +2,7 @@
 
 use super::cost::{Costs, size};
 use super::{MAX_PARTS, Plan, pressure};
+use crate::LaneChoice;
 use crate::analysis::{Axes, Kernel};
 use crate::stages::Segment;
 
@@ -17,6 +18,7 @@ pub(super) fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
     if segment.is_idle
         || tuning.tile_budget == 0
         || survey.may_spin
+        || plan.choice == LaneChoice::Rounds
         || survey.private_bytes > MAX_PRIVATE_BYTES_IN_PARTS
     {
         return [1; 3];
