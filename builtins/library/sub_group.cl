@@ -76,15 +76,12 @@ uint4 get_sub_group_$F_mask(void) {
 $T __exchange_lanes($T x, uint lane) { return ir_exchange(x, lane & ir_sub_group_size() - 1); }
 
 @ T=NUMBERS N=WIDTHS F=sub_group_broadcast:n,sub_group_non_uniform_broadcast:n,sub_group_shuffle:n,\
-    intel_sub_group_shuffle:n,sub_group_shuffle_xor:me^n,intel_sub_group_shuffle_xor:me^n,sub_group_shuffle_up:me-n,\
-    sub_group_shuffle_down:me+n
+    intel_sub_group_broadcast:n,intel_sub_group_shuffle:n,sub_group_shuffle_xor:me^n,intel_sub_group_shuffle_xor:me^n,\
+    sub_group_shuffle_up:me-n,sub_group_shuffle_down:me+n
 $T$N $F($T$N x, uint n) {
     uint me = get_sub_group_local_id();
     return __exchange_lanes(x, $F.2);
 }
-
-@ T=NUMBERS
-$T intel_sub_group_broadcast($T x, uint lane) { return __exchange_lanes(x, lane); }
 
 @ T=NUMBERS N=WIDTHS
 $T$N sub_group_broadcast_first($T$N x) { return __exchange_lanes(x, ir_ctz(ir_ballot(true))); }

@@ -42,13 +42,24 @@ $T work_group_broadcast($T value, size_t x, size_t y, size_t z) {
     return work_group_broadcast(value, (z * ir_local_size(1) + y) * ir_local_size(0) + x);
 }
 
-// A tree, whose steps unroll into whole vectors once the group's size is known.
+// A tree, whose steps unroll into whole vectors once the group's size is known. A group that is too large for that is
+// first folded into a few vectors.
 @ since=200 F=ARITHMETIC,BITWISE T=WORDS,FLOATS
 $T work_group_reduce_$F($T x) {
     extern local $T __work_group_values[], __work_group_result[];
     int me = get_local_linear_id(), size = __work_group_size();
     __work_group_values[me] = x;
     ir_barrier();
+    if (size > 1024) {
+        if (me < 64) {
+            x = __work_group_values[me];
+            for (int row = 64; row < size; row += 64)
+                if (me < size - row) x = __combine_$F(x, __work_group_values[row + me]);
+            __work_group_values[me] = x;
+        }
+        ir_barrier();
+        size = 64;
+    }
     for (int step = (1 << 32 - ir_clz(size - 1)) / 2; step > 0; step /= 2) {
         if (me < ir_min(step, size - step))
             __work_group_values[me] = __combine_$F(__work_group_values[me], __work_group_values[me + step]);

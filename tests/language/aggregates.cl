@@ -28,6 +28,7 @@ kernel void unions(global int *failed, int one) {
 
 constant struct { int a; struct { int b, c; } inner[2]; char text[4]; } elided = {1, 2, 3, 4, 5, "abc"};
 constant int sparse[] = {[4] = 1, 2, [1 ... 2] = 9, [4] = 3};
+_Static_assert(sizeof((int2[]){1, 2, 3}) == 24, "each scalar fills a vector");
 constant float4 scaled = (float4)(1, 2, 3, 4) * 0.5f + 1;
 constant char *constant names[] = {"zero", &"one"[1], elided.text + 2};
 constant uint nan_bits[] = {0x7fa00001};
@@ -36,6 +37,8 @@ kernel void initialisers(global int *failed, int one) {
     CHECK(elided.inner[one].b == 4 && elided.text[2] == 'c' && elided.text[3] == 0 && nan_bits[0] == 0x7fa00001);
     CHECK(sizeof sparse == 24 && sparse[2 * one] == 9 && sparse[3] == 0 && sparse[4] == 3 && sparse[5] == 2);
     CHECK(scaled.w == 3 && names[one][0] == 'n' && *names[2] == 'c');
+    entry filled = {'a', 7, one};
+    CHECK(filled.at.y == 7 && filled.list[0] == 1);
     entry list[] = {[1].list[1] = one, 2, 'x', [0] = {.at = (int2)(5)}, [0] = {'y'}};
     CHECK(sizeof list / sizeof *list == 3 && list[1].list[2] == 2 && list[2].tag == 'x' && list[0].at.x == 0);
     const short table[] = {10, 20, 30};

@@ -68,6 +68,8 @@ impl Options {
                     let value = if attached.is_empty() { words.next() } else { Some(attached.to_owned()) };
                     options.set_valued(flag, &value.ok_or_else(|| format!("error: `{flag}` needs an argument"))?);
                 }
+                // Intel's option for the name that a debugger finds the source under.
+                Some(("-s", "")) => _ = words.next().ok_or("error: `-s` needs an argument")?,
                 _ => options.set_flag(&word)?,
             }
         }
@@ -102,6 +104,8 @@ impl Options {
             // Permissions that gain nothing here, and a request that is always met.
             "-cl-denorms-are-zero" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" | "-cl-mad-enable" => {}
             "-cl-no-signed-zeros" | "-cl-fp32-correctly-rounded-divide-sqrt" => {}
+            // Intel's requests for line tables, which `CRANECL_PERF` gives.
+            "-profiling" | "-gline-tables-only" => {}
             _ if word.starts_with("-W") => {}
             _ => {
                 let version = word.strip_prefix("-cl-std=").ok_or(format!("error: unknown build option `{word}`"))?;

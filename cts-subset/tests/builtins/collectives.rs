@@ -91,6 +91,20 @@ fn work_groups() {
 }
 
 #[test]
+fn large_work_groups_are_reduced() {
+    let source = "kernel void k(global int *x) { x[get_global_id(0)] = work_group_reduce_add(x[get_global_id(0)]); }";
+    at_each_isa(|| {
+        let session = Session::new();
+        let kernel = session.kernel(source, "-cl-std=CL3.0");
+        for size in [1024, 1025, 2999, 4096] {
+            let values = session.buffer(&Vec::from_iter(0..size));
+            session.launch(&kernel, &[size as usize], Some(&[size as usize]), &[&values]).unwrap();
+            assert_eq!(session.read::<i32>(&values), vec![size * (size - 1) / 2; size as usize]);
+        }
+    });
+}
+
+#[test]
 fn whole_sub_groups() {
     let cases: [Case; 10] = [
         ("get_sub_group_size()", |t| Some(t.members.len() as i64)),

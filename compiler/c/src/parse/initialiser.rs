@@ -36,9 +36,6 @@ impl<'a> Step<'a> {
                 let field = record.fields().get(self.index as usize).filter(|field| field.declared.ty.is_complete())?;
                 Some((field.declared.ty, self.offset + field.offset))
             }
-            Type::Vector(element, lanes) if self.index < lanes.into() => {
-                Some((Type::Scalar(element), self.offset + self.index * u64::from(element.bytes())))
-            }
             _ => None,
         }
     }
@@ -185,7 +182,7 @@ impl<'a> Parser<'a> {
         Ok(length)
     }
 
-    /// Gives a value to the first object at or within the path's target that it suits.
+    /// Gives a value to the first object at or within the path's target that it suits. A scalar suits a whole vector.
     fn descend(&mut self, path: &mut Path<'a>, value: Operand<'a>, parts: &mut Vec<Part<'a>>) -> Result<()> {
         loop {
             let Some((ty, offset)) = path[path.len() - 1].target() else {
@@ -194,7 +191,6 @@ impl<'a> Parser<'a> {
             let is_opened = match ty {
                 Type::Array(_) => string_for(ty, value).is_none(),
                 Type::Record(_) => value.ty != ty,
-                Type::Vector(..) => !value.ty.is_vector(),
                 _ => false,
             };
             if !is_opened {
