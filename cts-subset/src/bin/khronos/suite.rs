@@ -18,7 +18,8 @@ pub struct Suite {
     pub name: &'static str,
     program: PathBuf,
     options: Vec<&'static str>,
-    /// Starts of the names of sub-tests that are left out.
+    /// Starts of sub-tests' names: if any is given, only those run.
+    chosen: Vec<&'static str>,
     omitted: Vec<&'static str>,
     variables: Vec<(&'static str, &'static str)>,
 }
@@ -31,9 +32,10 @@ impl Suite {
             let mut words = line.split_whitespace();
             let (name, program) = (words.next()?, folder.join(words.next()?));
             let variables = words.clone().filter_map(|word| word.split_once('=')).collect();
-            let omitted = words.clone().filter_map(|word| word.strip_prefix('!')).collect();
-            let options = words.filter(|word| !word.contains(['=', '!'])).collect();
-            Some(Suite { name, program, options, omitted, variables })
+            let [chosen, omitted] =
+                ['+', '!'].map(|sign| words.clone().filter_map(|it| it.strip_prefix(sign)).collect());
+            let options = words.filter(|word| !word.contains(['=', '+', '!'])).collect();
+            Some(Suite { name, program, options, chosen, omitted, variables })
         };
         let all: Vec<Suite> = SUITES.lines().filter(|line| !line.starts_with('#')).filter_map(parse).collect();
         let find = |name: &String| match all.iter().find(|suite| suite.name == name) {
@@ -48,7 +50,9 @@ impl Suite {
         let output = output.with_context(|| format!("can't start {}", self.program.display()))?;
         let listing = String::from_utf8_lossy(&output.stdout);
         let names = listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|name| !name.contains(' '));
-        let names = names.filter(|name| !self.omitted.iter().any(|start| name.starts_with(start)));
+        let is_among = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        let names = names
+            .filter(|name| (self.chosen.is_empty() || is_among(name, &self.chosen)) && !is_among(name, &self.omitted));
         let names: Vec<String> = names.map(str::to_owned).collect();
         if names.is_empty() {
             bail!("{} lists no sub-test:\n{listing}", self.program.display());
