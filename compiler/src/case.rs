@@ -11,7 +11,6 @@ use cranecl_workgroup::Tuning;
 use crate::variant::Variant;
 
 pub(crate) struct Case {
-    pub words: Vec<(usize, u64)>,
     pub best: Arc<Variant>,
     pub is_settled: bool,
     /// What its launches were expected to take, on all threads together.
@@ -40,9 +39,9 @@ impl Case {
     /// A program that launches often can afford some compiling, however short the launches.
     const LAUNCH_CREDIT: Duration = Duration::from_micros(20);
 
-    pub fn new(words: Vec<(usize, u64)>, best: Arc<Variant>, is_settled: bool) -> Case {
+    pub fn new(best: Arc<Variant>, is_settled: bool) -> Case {
         let (tried, heat) = (Vec::new(), Vec::new());
-        Case { words, best, is_settled, earned: Duration::ZERO, challenger: None, tried, trials: 0, heat }
+        Case { best, is_settled, earned: Duration::ZERO, challenger: None, tried, trials: 0, heat }
     }
 
     /// Takes what [`Step::Compile`] asked for.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cranecl_check::Findings;
+use cranecl_workgroup::Tuning;
 
 use crate::block::Block;
 use crate::variant::Variant;
@@ -72,6 +73,19 @@ impl Launch {
     #[inline]
     pub(crate) fn new(first: Piece, others: Vec<Piece>) -> Launch {
         Launch { first, others, findings: None }
+    }
+
+    /// There is at least one.
+    pub(crate) fn of_pieces<E>(mut pieces: impl Iterator<Item = Result<Piece, E>>) -> Result<Launch, E> {
+        Ok(Launch::new(pieces.next().expect("a range has a work-item")?, pieces.collect::<Result<_, E>>()?))
+    }
+
+    /// A launch of the same code, if that is optimised and serves the block.
+    #[inline]
+    pub(crate) fn again(&self, block: Block) -> Option<Launch> {
+        let variant = &self.first.variant;
+        let suits = variant.tuning != Tuning::QUICK && !block.is_partial() && variant.serves(&block);
+        suits.then(|| Launch::new(Piece::new(variant.clone(), block), Vec::new()))
     }
 
     #[inline]

@@ -106,13 +106,22 @@ impl Program {
 
     /// The same launch with the code that is best by now, for one that has waited behind others.
     pub fn renew(&self, kernel: usize, launch: &Launch, threads: usize) -> Option<Launch> {
-        let variants = self
-            .variants(kernel)
-            .ok()
-            .filter(|_| self.tools.policy.tier == Tier::Adaptive && self.checked.is_empty())?;
-        let mut pieces = launch
-            .choices()
-            .map(|(block, had)| variants.piece(&self.tools, block.clone(), threads as u64, Some(had)).ok());
-        Some(Launch::new(pieces.next()??, pieces.collect::<Option<_>>()?))
+        self.adaptive_variants(kernel)?.renew(&self.tools, launch, threads).ok()
+    }
+
+    /// Like [`Program::prepare`], but only if the code of an earlier launch of this kernel will do. It takes no lock.
+    #[inline]
+    pub fn prepare_like(
+        &self,
+        earlier: &Launch,
+        kernel: usize,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+    ) -> Option<Launch> {
+        earlier.again(Block::new(&self.kernels[kernel], &self.adaptive_variants(kernel)?.survey, range, arguments))
+    }
+
+    fn adaptive_variants(&self, kernel: usize) -> Option<&Variants> {
+        self.variants(kernel).ok().filter(|_| self.tools.policy.tier == Tier::Adaptive && self.checked.is_empty())
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Order {
 
 pub(crate) struct Variant {
     code: Code,
+    /// The words of the block that it relies on, parameters first since they differ most often.
+    pub words: Vec<(usize, u64)>,
     /// The code has the addresses of the program's variables in it.
     _names: Arc<dyn Resolver + Send + Sync>,
     traits: Traits,
@@ -106,6 +108,7 @@ impl Variant {
         let (code, traits) = guarded(fetch).flatten()?;
         Ok(Variant {
             code,
+            words: (0..known.len()).rev().filter(|&word| known[word]).map(|word| (word, block.words()[word])).collect(),
             _names: tools.names.clone(),
             last_item_nanoseconds: AtomicU32::new((traits.item_cycles * Variant::CYCLE_NANOSECONDS).to_bits()),
             least_item_nanoseconds: AtomicU32::new(f32::INFINITY.to_bits()),
@@ -152,8 +155,14 @@ impl Variant {
         Ok((code, traits))
     }
 
+    #[inline]
+    pub fn serves(&self, block: &Block) -> bool {
+        let words = block.words();
+        self.words.iter().all(|&(word, value)| words[word] == value)
+    }
+
     /// # Safety
-    /// The block agrees with the words that the code relies on, the tasks are some of its own, and the terms of
+    /// It serves the block, the tasks are some of its own, and the terms of
     /// [`Launch::run`](crate::Launch::run) hold.
     #[inline]
     pub unsafe fn run(&self, block: &[u64], scratch: *mut u8, tasks: Range<u64>) {

@@ -23,7 +23,7 @@ use crate::variant::{Order, Toolchain, Variant};
 
 pub(crate) struct Variants {
     pub survey: Survey,
-    /// The words that a variant may rely on, parameters first since they differ most often.
+    /// The words that a variant may rely on.
     words: Vec<usize>,
     state: Mutex<State>,
 }
@@ -47,8 +47,7 @@ impl Variants {
     const LONG_LAUNCH: Duration = Duration::from_micros(700);
 
     pub fn new(survey: Survey) -> Variants {
-        let words =
-            (0..survey.dependence.len()).rev().filter(|&word| survey.dependence[word] != Dependence::None).collect();
+        let words = (0..survey.dependence.len()).filter(|&word| survey.dependence[word] != Dependence::None).collect();
         let state =
             State { cases: Vec::new(), changes: vec![false; survey.dependence.len()], compiled: 0, specialised: 0 };
         Variants { survey, words, state: Mutex::new(state) }
@@ -60,14 +59,20 @@ impl Variants {
         if !block.is_partial() {
             return Ok(Launch::new(piece(block)?, Vec::new()));
         }
-        let mut pieces = block.pieces().map(piece).collect::<Result<Vec<_>, _>>()?;
-        Ok(Launch::new(pieces.remove(0), pieces))
+        Launch::of_pieces(block.pieces().map(piece))
+    }
+
+    /// The same launch with the code that is best by now.
+    pub fn renew(&self, tools: &Toolchain, launch: &Launch, threads: usize) -> Result<Launch, String> {
+        Launch::of_pieces(
+            launch.choices().map(|(block, had)| self.piece(tools, block.clone(), threads as u64, Some(had))),
+        )
     }
 
     /// `had` is the variant that the same launch got before, if it asks again. The error is a line for the build log. No
     /// lock is held while compiling.
     #[inline]
-    pub fn piece(
+    fn piece(
         &self,
         tools: &Toolchain,
         block: Block,
@@ -76,12 +81,12 @@ impl Variants {
     ) -> Result<Piece, String> {
         let (mut guard, words) = (self.lock(), block.words());
         let state = &mut *guard;
-        let case = state.cases.iter_mut().find(|case| case.words.iter().all(|&(word, value)| words[word] == value));
+        let case = state.cases.iter_mut().find(|case| case.best.serves(&block));
         let (order, fallback) = match case {
             Some(case) if case.is_settled => return Ok(Piece::new(case.best.clone(), block)),
             Some(case) => {
                 let signature = || (state.specialised < Variants::MAX_SPECIALISED).then(|| self.signature(words));
-                let is_exact = case.words.len() == self.words.len();
+                let is_exact = case.best.words.len() == self.words.len();
                 let step = match had {
                     Some(had) => case.second_step(had, is_exact),
                     None if is_exact => case.exact_step(block.items()),
@@ -89,7 +94,7 @@ impl Variants {
                 };
                 let order = match step {
                     Step::Run(variant) => return Ok(Piece::new(variant, block)),
-                    Step::Compile(tuning) => self.order(tuning, |word| case.words.iter().any(|it| it.0 == word)),
+                    Step::Compile(tuning) => self.order(tuning, |word| case.best.words.iter().any(|it| it.0 == word)),
                     Step::Specialise => {
                         state.specialised += 1;
                         self.order(Tuning::FULL, |_| true)
@@ -113,9 +118,8 @@ impl Variants {
             (Err(reason), None) => return Err(reason),
         };
         if tools.policy.tier != Tier::Random {
-            let relied_on = self.words.iter().filter(|&&word| order.known[word]).map(|&word| (word, words[word]));
             let is_settled = tools.policy.tier != Tier::Adaptive || !tools.optimises;
-            self.lock().add(relied_on.collect(), variant.clone(), is_settled);
+            self.lock().add(variant.clone(), is_settled);
         }
         Ok(Piece::new(variant, block))
     }
@@ -144,7 +148,7 @@ impl Variants {
 
     /// For a launch that no case covers.
     fn first_order(&self, state: &mut State, tools: &Toolchain, words: &[u64], threads: u64) -> Order {
-        for &(word, value) in state.cases.iter().flat_map(|case| &case.words) {
+        for &(word, value) in state.cases.iter().flat_map(|case| &case.best.words) {
             state.changes[word] |= words[word] != value;
         }
         let is_stable = |word: usize| !state.changes[word];
@@ -177,15 +181,15 @@ impl Variants {
 }
 
 impl State {
-    fn add(&mut self, words: Vec<(usize, u64)>, variant: Arc<Variant>, is_settled: bool) {
-        if let Some(case) = self.cases.iter_mut().find(|case| case.words == words) {
+    fn add(&mut self, variant: Arc<Variant>, is_settled: bool) {
+        if let Some(case) = self.cases.iter_mut().find(|case| case.best.words == variant.words) {
             return case.add(variant);
         }
         if self.cases.len() == Variants::MAX_CASES {
             let coldest = (0..self.cases.len()).min_by_key(|&index| self.cases[index].earned);
             self.cases.remove(coldest.unwrap_or(0));
         }
-        let place = self.cases.partition_point(|case| case.words.len() > words.len());
-        self.cases.insert(place, Case::new(words, variant, is_settled));
+        let place = self.cases.partition_point(|case| case.best.words.len() > variant.words.len());
+        self.cases.insert(place, Case::new(variant, is_settled));
     }
 }

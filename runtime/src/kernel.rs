@@ -161,7 +161,7 @@ impl Kernel {
                 }
             });
         }
-        let Some(mut run) = self.prepare(device, grid, &arguments)? else { return Ok(Command::Nothing) };
+        let Some(mut run) = self.prepare(device, grid, &arguments, None)? else { return Ok(Command::Nothing) };
         run.keep = keep;
         if default_queue.is_some() || !pipes.is_empty() || !queues.is_empty() {
             pipes.sort_by_key(End::address);
@@ -172,13 +172,15 @@ impl Kernel {
         Ok(Command::Kernel(run))
     }
 
-    /// A launch that holds none of its arguments' objects. An empty grid has none.
+    /// A launch that holds none of its arguments' objects. An empty grid has none. `earlier` is another of this kernel's,
+    /// whose code may serve again.
     #[inline]
     pub(crate) fn prepare(
         &self,
         device: &Device,
         grid: &Grid,
         arguments: &[Argument<'_>],
+        earlier: Option<&KernelRun>,
     ) -> Result<Option<KernelRun>, Refusal> {
         let local = self.local_size(device, grid)?;
         let local_sizes = arguments.iter().map(|it| if let Argument::Local(size) = it { *size } else { 0 });
@@ -192,7 +194,9 @@ impl Kernel {
         let range = NdRange { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
         let _state = DefaultFloatState::enter();
         let _span = trace::span("launch", || format!("prepare {}", self.signature().name));
-        let launch = self.executable.program.prepare(self.index, &range, arguments, device.compute_units());
+        let program = &self.executable.program;
+        let launch = earlier.and_then(|it| program.prepare_like(&it.launch, self.index, &range, arguments));
+        let launch = launch.map_or_else(|| program.prepare(self.index, &range, arguments, device.compute_units()), Ok);
         let launch = launch.map_err(|error| Refusal::Resources(error.0))?;
         Ok(Some(KernelRun::new(self, launch, device.compute_units())))
     }

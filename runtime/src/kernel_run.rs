@@ -15,7 +15,7 @@ use crate::scheduler::Work;
 use crate::{Failure, Kernel, trace};
 
 pub struct KernelRun {
-    launch: Launch,
+    pub(crate) launch: Launch,
     expected_time: Duration,
     /// With the threads that it was prepared for. A small launch does without, unless there is a trace.
     kernel: Option<(Kernel, usize)>,

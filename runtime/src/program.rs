@@ -163,7 +163,7 @@ impl Executable {
     /// The error is a line for the build log.
     fn initialise(self: &Arc<Executable>) -> Result<(), String> {
         self.initialisers().try_for_each(|index| {
-            let run = Kernel::new(self.clone(), index).prepare(Device::root(), &Grid::SINGLE, &[]).ok().flatten();
+            let run = Kernel::new(self.clone(), index).prepare(Device::root(), &Grid::SINGLE, &[], None).ok().flatten();
             let outcome = run.and_then(|run| run.execute(&run_alone).ok());
             outcome.ok_or_else(|| "error: a variable's constructor can't be run\n".to_owned())
         })

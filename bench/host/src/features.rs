@@ -8,11 +8,30 @@ use cranecl_cts_subset::*;
 use crate::measure;
 
 pub fn enqueue(s: &Session) {
-    const KEYS: usize = 100_000;
     if !s.has_feature("__opencl_c_device_enqueue") {
         return;
     }
     let _queue = s.queue_with(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
+    quicksort(s);
+    mandelbrot(s);
+}
+
+fn mandelbrot(s: &Session) {
+    const SIDE: usize = 1024;
+    let program = s.build(include_str!("mandelbrot.cl"), "-cl-std=CL3.0").expect("a program");
+    let [adaptive, every_pixel] = ["k", "every_pixel"].map(|name| program.kernel(name).expect("a kernel"));
+    let [image, exact] = [(); 2].map(|()| s.buffer(&vec![-1i32; SIDE * SIDE]));
+    measure(s, "adaptive Mandelbrot, 1,024 wide", || {
+        s.launch(&adaptive, &[4 * 16, 4], Some(&[16, 1]), &[&image]).expect("a launch");
+    });
+    s.launch(&every_pixel, &[SIDE, SIDE], None, &[&exact]).expect("a launch");
+    // A filament may pass between two pixels of a border.
+    let differing = s.read::<i32>(&image).into_iter().zip(s.read::<i32>(&exact)).filter(|(a, b)| a != b).count();
+    assert!(differing < SIDE * SIDE / 1000, "{differing} pixels are wrong");
+}
+
+fn quicksort(s: &Session) {
+    const KEYS: usize = 100_000;
     let mut keys: Vec<u32> =
         (0..KEYS as u32).map(|n| n.wrapping_mul(n).wrapping_mul(2_654_435_761).rotate_left(9)).collect();
     let (kernel, scratch, sorted) =

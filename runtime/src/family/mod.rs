@@ -16,7 +16,7 @@ use wave::{Member, Wave};
 use crate::command::Runner;
 use crate::pipe::End;
 use crate::queue::Origin;
-use crate::{Context, Device, Event, Executable, Failure, KernelRun, Lock, QueueOptions, Stage};
+use crate::{Context, Device, Event, Executable, Failure, Kernel, KernelRun, Lock, QueueOptions, Stage};
 
 /// A queue that kernels enqueue to. It only accounts for the room that waiting commands take.
 pub struct DeviceQueue {
@@ -79,7 +79,8 @@ struct Family<'a> {
 
 #[derive(Default)]
 struct State<'a> {
-    ready: Vec<Child<'a>>,
+    /// In the batches that they came in.
+    ready: Vec<Vec<Child<'a>>>,
     /// Those with wait lists, by the address of the node that waits for them.
     held: HashMap<usize, (Arc<Event>, Child<'a>)>,
     /// The events that kernels have handles to, with the number of references to each.
@@ -96,6 +97,14 @@ struct Child<'a> {
     room: Option<Room<'a>>,
 }
 
+/// What one thread's run of tasks has enqueued. It joins the family's state at the end, so that threads seldom meet.
+#[derive(Default)]
+struct Brood<'a> {
+    ready: Vec<Child<'a>>,
+    /// The blocks' kernels, each with the place in `ready` of its latest launch.
+    kernels: Vec<(Kernel, Option<usize>)>,
+}
+
 /// Runs a kernel and all its descendants.
 pub(crate) fn execute(root: &KernelRun, surroundings: &Surroundings, run: Runner<'_>) -> Result<(), Failure> {
     let family = Family { surroundings, state: Lock::default() };
@@ -104,7 +113,9 @@ pub(crate) fn execute(root: &KernelRun, surroundings: &Surroundings, run: Runner
     // Whatever is still held waits for a user event that nobody has set.
     let is_stuck = !state.held.is_empty();
     let left: Vec<Child<'_>> = state.held.drain().map(|(_, (_, child))| child).collect();
-    left.into_iter().chain(std::mem::take(&mut state.ready)).for_each(|child| state.complete(child, true));
+    left.into_iter()
+        .chain(std::mem::take(&mut state.ready).into_iter().flatten())
+        .for_each(|mut child| state.complete(&mut child, true));
     outcome?;
     state.failure.or(is_stuck.then_some(Failure::Dependency)).map_or(Ok(()), Err)
 }
@@ -117,27 +128,29 @@ impl Family<'_> {
             if children.is_empty() {
                 return Ok(());
             }
-            for child in &mut children {
+            for child in children.iter_mut().flatten() {
                 child.room = None;
                 child.completion.iter().for_each(|completion| completion.advance(Stage::Running));
             }
-            let members =
-                children.iter().filter_map(|it| Some(Member::new(it.kernel.as_ref()?, it.completion.as_ref())));
+            let members = children
+                .iter()
+                .flatten()
+                .filter_map(|it| Some(Member::new(it.kernel.as_ref()?, it.completion.as_ref())));
             let outcome = self.run_wave(root, members, run);
             let mut state = self.state.lock();
-            children.into_iter().for_each(|child| state.complete(child, outcome.is_err()));
+            children.iter_mut().flatten().for_each(|child| state.complete(child, outcome.is_err()));
             outcome?;
         }
     }
 
     fn run_wave<'m>(
-        &self,
+        &'m self,
         root: &KernelRun,
         members: impl Iterator<Item = Member<'m>>,
         run: Runner<'_>,
     ) -> Result<(), Failure> {
         let _pipes: Vec<_> = self.surroundings.pipes.iter().map(End::open).collect();
-        let wave = Wave::new(members, |request, completion| self.answer(request, completion));
+        let wave = Wave::new(members, self);
         run(&wave)?;
         wave.finish().map_or(Ok(()), |report| Err(root.fail(&report)))
     }
@@ -145,8 +158,8 @@ impl Family<'_> {
 
 impl State<'_> {
     /// Notes that a child's own work-items have ended, or never will run.
-    fn complete(&mut self, child: Child<'_>, has_failed: bool) {
-        if let Some(completion) = child.completion.filter(|completion| completion.unblock(has_failed)) {
+    fn complete(&mut self, child: &mut Child<'_>, has_failed: bool) {
+        if let Some(completion) = child.completion.take().filter(|completion| completion.unblock(has_failed)) {
             self.settle(completion);
         }
     }
@@ -158,7 +171,7 @@ impl State<'_> {
             let outcome = node.prospect();
             self.failure = self.failure.or(outcome.err());
             match self.held.remove(&Arc::as_ptr(&node).addr()) {
-                Some((_, child)) if outcome.is_ok() => self.ready.push(child),
+                Some((_, child)) if outcome.is_ok() => self.ready.push(vec![child]),
                 Some((_, child)) => nodes.extend(child.completion.filter(|node| node.unblock(true))),
                 None => {}
             }

@@ -7,7 +7,7 @@ use cranecl_compiler::builtins::enqueue::{Block, EnqueueError, Range, Request};
 use cranecl_compiler::ir::ParameterKind;
 use smallvec::SmallVec;
 
-use super::{Child, DeviceQueue, Family, State};
+use super::{Brood, Child, DeviceQueue, Family, State};
 use crate::{Command, Device, Event, Failure, Grid, KernelRun, Refusal, Stage};
 
 /// What a command takes of its queue, besides its captures.
@@ -15,11 +15,11 @@ const COMMAND_BYTES: usize = 64;
 
 impl<'a> Family<'a> {
     /// `parent` is the completion of the kernel that asks.
-    pub(super) fn answer(&self, request: Request<'_>, parent: Option<&Arc<Event>>) -> u64 {
+    pub(super) fn answer(&self, request: Request<'_>, parent: Option<&Arc<Event>>, brood: &mut Brood<'a>) -> u64 {
         let facts = |name: &str| self.surroundings.executable.any_kernel(name).and_then(|kernel| kernel.facts());
         match request {
             Request::Enqueue { queue, waits, event, block } => {
-                self.enqueue(queue, waits, event, block, parent).map_or_else(|error| error as u64, |()| 0)
+                self.enqueue(queue, waits, event, block, parent, brood).map_or_else(|error| error as u64, |()| 0)
             }
             Request::DefaultQueue => self.surroundings.default_queue.as_ref().map_or(0, |queue| queue.handle()),
             Request::CreateUserEvent => self.state.lock().register(Event::user()).unwrap_or(0),
@@ -47,14 +47,24 @@ impl<'a> Family<'a> {
         event: Option<&mut u64>,
         block: Option<Block<'_>>,
         parent: Option<&Arc<Event>>,
+        brood: &mut Brood<'a>,
     ) -> Result<(), EnqueueError> {
         let mut queues = self.surroundings.default_queue.iter().chain(&self.surroundings.queues);
         let queue: &'a DeviceQueue = queues.find(|known| known.handle() == queue).ok_or(EnqueueError::InvalidQueue)?;
         let waits = waits.ok_or(EnqueueError::InvalidWaitList)?;
-        let (kernel, capture_bytes) = block.map_or(Ok((None, 0)), |block| self.prepare(block))?;
+        let known = block.as_ref().map(|block| self.kernel_of(block.kernel, brood)).transpose()?;
+        let (kernel, capture_bytes) =
+            block.zip(known).map_or(Ok((None, 0)), |(block, known)| self.prepare(block, known, brood))?;
         let room = Some(queue.reserve(COMMAND_BYTES + capture_bytes).ok_or(EnqueueError::QueueFull)?);
         let node = || Event::pending(queue.origin.clone(), 0, Command::Nothing);
         let completion = (event.is_some() || parent.is_some()).then(node);
+        if completion.is_none() && waits.is_empty() {
+            if let Some(known) = known {
+                brood.kernels[known].1 = Some(brood.ready.len());
+            }
+            brood.ready.push(Child { kernel, completion, room });
+            return Ok(());
+        }
 
         let mut state = self.state.lock();
         let waits: Option<SmallVec<[Arc<Event>; 4]>> = waits.iter().map(|&handle| state.event(handle)).collect();
@@ -67,7 +77,7 @@ impl<'a> Family<'a> {
         }
         let child = Child { kernel, completion, room };
         if waits.is_empty() {
-            state.ready.push(child);
+            brood.ready.push(child);
             return Ok(());
         }
         let gate = node();
@@ -79,9 +89,23 @@ impl<'a> Family<'a> {
         Ok(())
     }
 
+    /// Its place among the brood's.
+    fn kernel_of(&self, name: &str, brood: &mut Brood<'_>) -> Result<usize, EnqueueError> {
+        if let Some(known) = brood.kernels.iter().position(|it| *it.0.signature().name == *name) {
+            return Ok(known);
+        }
+        brood.kernels.push((self.surroundings.executable.any_kernel(name).ok_or(EnqueueError::Failure)?, None));
+        Ok(brood.kernels.len() - 1)
+    }
+
     /// A block's launch, unless its range is empty, and the size of its captures.
-    fn prepare(&self, block: Block<'_>) -> Result<(Option<KernelRun>, usize), EnqueueError> {
-        let kernel = self.surroundings.executable.any_kernel(block.kernel).ok_or(EnqueueError::Failure)?;
+    fn prepare(
+        &self,
+        block: Block<'_>,
+        known: usize,
+        brood: &Brood<'_>,
+    ) -> Result<(Option<KernelRun>, usize), EnqueueError> {
+        let (kernel, latest) = &brood.kernels[known];
         let parameters = &kernel.signature().parameters;
         let Some(ParameterKind::Aggregate { size, .. }) = parameters.first().map(|parameter| parameter.kind) else {
             return Err(EnqueueError::Failure);
@@ -100,6 +124,7 @@ impl<'a> Family<'a> {
             &self.surroundings.device,
             &grid(block.range).ok_or(EnqueueError::InvalidRange)?,
             &arguments,
+            latest.and_then(|place| brood.ready[place].kernel.as_ref()),
         ) {
             Ok(run) => Ok((run, captures.len())),
             Err(Refusal::Resources(_)) => Err(EnqueueError::OutOfResources),

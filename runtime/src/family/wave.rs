@@ -1,12 +1,14 @@
 //! Several launches as one piece of work, whose tasks are all of theirs in a row.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use cranecl_compiler::builtins::enqueue::{Request, answering};
+use cranecl_compiler::builtins::enqueue::answering;
 
+use super::{Brood, Family};
 use crate::scheduler::Work;
 use crate::{Event, KernelRun, clock};
 
@@ -24,17 +26,16 @@ impl<'a> Member<'a> {
     }
 }
 
-pub struct Wave<'a, F> {
+pub(super) struct Wave<'a, 'f> {
     members: Vec<Member<'a>>,
     expected_time: Duration,
     scratch_bytes: usize,
-    /// Serves the requests of the member with the given completion.
-    answer: F,
+    family: &'a Family<'f>,
 }
 
-impl<'a, F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Wave<'a, F> {
-    pub fn new(members: impl Iterator<Item = Member<'a>>, answer: F) -> Self {
-        let mut wave = Wave { members: Vec::new(), expected_time: Duration::ZERO, scratch_bytes: 0, answer };
+impl<'a, 'f> Wave<'a, 'f> {
+    pub fn new(members: impl Iterator<Item = Member<'a>>, family: &'a Family<'f>) -> Self {
+        let mut wave = Wave { members: Vec::new(), expected_time: Duration::ZERO, scratch_bytes: 0, family };
         for member in members {
             let (kernel, first) = (member.kernel, wave.tasks());
             wave.expected_time = wave.expected_time.saturating_add(kernel.expected_time());
@@ -50,7 +51,7 @@ impl<'a, F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Wave<'a, F> {
     }
 }
 
-impl<F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Work for Wave<'_, F> {
+impl Work for Wave<'_, '_> {
     fn tasks(&self) -> u64 {
         self.members.last().map_or(0, |member| member.tasks.end)
     }
@@ -76,15 +77,19 @@ impl<F: Fn(Request<'_>, Option<&Arc<Event>>) -> u64 + Sync> Work for Wave<'_, F>
 
     unsafe fn run(&self, tasks: Range<u64>, scratch: *mut u8) {
         let first = self.members.partition_point(|member| member.tasks.end <= tasks.start);
-        let mut last = clock::now();
+        let (mut last, brood) = (clock::now(), RefCell::new(Brood::default()));
         for member in self.members[first..].iter().take_while(|member| member.tasks.start < tasks.end) {
             let Range { start, end } = member.tasks;
             let own = tasks.start.max(start) - start..tasks.end.min(end) - start;
             // SAFETY: the tasks are the member's, and the scratch is enough for every member.
             let run = || unsafe { member.kernel.run(own, scratch) };
-            answering(&|request| (self.answer)(request, member.completion), run);
+            answering(&|request| self.family.answer(request, member.completion, &mut brood.borrow_mut()), run);
             let now = clock::now();
             member.spent.fetch_add(now - std::mem::replace(&mut last, now), Relaxed);
+        }
+        let ready = brood.into_inner().ready;
+        if !ready.is_empty() {
+            self.family.state.lock().ready.push(ready);
         }
     }
 }
