@@ -1,4 +1,4 @@
-//! `printf` formats, with arguments that need not suit them.
+//! `printf` formats, with arguments that need not suit them: after a zero, ten bytes give each one's type, width and bits.
 #![no_main]
 
 use std::ffi::{CString, c_char};
@@ -6,10 +6,12 @@ use std::ffi::{CString, c_char};
 use cranecl_compiler::builtins::{Element, native, printf};
 use cranecl_compiler::ir::Definition;
 
-libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u8, u64)>, CString)| {
-    let (arguments, format) = input;
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let mut parts = input.splitn(2, |&byte| byte == 0);
+    let format = CString::new(parts.next().unwrap_or_default()).expect("it ends before the first zero");
     let mut words = Vec::new();
-    for (kind, width, bits) in arguments {
+    for &[kind, width, ref bits @ ..] in parts.next().unwrap_or_default().as_chunks::<10>().0 {
+        let bits = u64::from_le_bytes(*bits);
         let width = [1, 2, 3, 4, 8, 16][usize::from(width) % 6];
         match Element::ALL.get(usize::from(kind) % 14) {
             Some(&element) => {

@@ -77,6 +77,14 @@ impl Shelf {
     }
 }
 
+#[cfg(feature = "fuzzing")]
+impl Cache {
+    /// Whether the file of that key gives the program code.
+    pub fn holds(&'static self, key: &Hash, linked: &Arc<Linked>) -> bool {
+        Shelf::new(self, linked.clone(), Target::host(None)).take(key).is_some()
+    }
+}
+
 fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("a vector has room for plain data")
 }
