@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::number::{Scalar, hash, read_bits};
+use cranecl_ir::little_endian;
+
+use crate::number::{Scalar, hash};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -151,7 +153,7 @@ impl Expected {
                 }
                 let pairs = found.chunks(scalar.bytes()).zip(wanted.chunks(scalar.bytes())).enumerate();
                 let wrong: Vec<_> = pairs.filter(|(_, (found, wanted))| found != wanted).collect();
-                let show = |bytes| scalar.show(read_bits(bytes));
+                let show = |bytes| scalar.show(little_endian(bytes));
                 let first = wrong.iter().take(6).map(|(i, (a, b))| format!("[{i}] is {}, not {}", show(a), show(b)));
                 if wrong.is_empty() { Ok(()) } else { Err(format!("{} differ: {}", wrong.len(), join(first, "; "))) }
             }
@@ -161,8 +163,9 @@ impl Expected {
 
 impl List {
     pub fn of(scalar: Scalar, values: impl IntoIterator<Item = u64>) -> List {
-        let bytes = values.into_iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(scalar.bytes()));
-        List::Bytes(scalar, bytes.collect())
+        let mut bytes = Vec::new();
+        values.into_iter().for_each(|bits| scalar.append(bits, &mut bytes));
+        List::Bytes(scalar, bytes)
     }
 
     pub fn scalar(&self) -> Scalar {
@@ -200,7 +203,7 @@ impl fmt::Display for List {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             List::Bytes(scalar, bytes) => {
-                f.write_str(&join(bytes.chunks(scalar.bytes()).map(|bytes| scalar.show(read_bits(bytes))), ", "))
+                f.write_str(&join(bytes.chunks(scalar.bytes()).map(|bytes| scalar.show(little_endian(bytes))), ", "))
             }
             List::Random { seed, length, .. } => write!(f, "random {seed}; {length}"),
         }

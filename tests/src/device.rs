@@ -9,13 +9,16 @@ use memmap2::MmapMut;
 
 use crate::case::{Argument, Case, Run};
 
+/// The error for a case that clang or its translator cannot compile.
+pub const SKIPPED: &str = "skipped";
+
 /// The error's first word is the stage that failed.
 pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), String> {
     let program = match more_options.strip_prefix("spirv ") {
         Some(level) => {
             let module = clang::spirv(case.source.as_bytes(), &format!("{level} {}", case.options));
             let skip = |log: &String| eprintln!("skipped: {}", log.lines().next().unwrap_or_default());
-            let Ok(module) = module.inspect_err(skip) else { return Ok(()) };
+            let module = module.inspect_err(skip).map_err(|_| SKIPPED)?;
             session.module(&module).and_then(|program| session.build_program(program, ""))
         }
         None => session.build(&case.source, &format!("{} {more_options}", case.options)),

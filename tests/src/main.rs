@@ -14,6 +14,9 @@ struct Arguments {
     /// Use only these settings: `default`, `opt-disable`, `avx2`, `avx2-random` and so on, `spirv-O0`, `spirv-O2`
     #[arg(long, global = true, value_delimiter = ',')]
     only: Vec<String>,
+    /// Use this other driver's library, beside the settings that `--only` names
+    #[arg(long, global = true)]
+    peer: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -29,6 +32,9 @@ enum Command {
         seed: u64,
         #[arg(long, default_value_t = 1000)]
         count: u64,
+        /// Give each kernel only so many of the settings, which take turns
+        #[arg(long)]
+        rotate: Option<usize>,
         /// Start no kernel after so many seconds
         #[arg(long)]
         seconds: Option<u64>,
@@ -45,12 +51,13 @@ enum Command {
 }
 
 fn main() -> io::Result<ExitCode> {
-    let Arguments { only, command } = Arguments::parse();
+    let Arguments { only, peer, command } = Arguments::parse();
     let mut settings = Setting::all();
-    if !only.is_empty() {
+    if !only.is_empty() || peer.is_some() {
         settings.extend(Setting::through_spirv());
         settings.retain(|setting| only.contains(&setting.name));
     }
+    settings.extend(peer.map(Setting::on_peer));
     if settings.is_empty() {
         return Err(io::Error::other("this CPU has no such setting"));
     }
@@ -67,11 +74,11 @@ fn main() -> io::Result<ExitCode> {
                 }
             }
         }
-        Command::Generate { seed, count, seconds, failures, folder } => {
+        Command::Generate { seed, count, rotate, seconds, failures, folder } => {
             let (start, limit) = (Instant::now(), seconds.map_or(Duration::MAX, Duration::from_secs));
             let mut done = 0;
             while done < count && failed < failures && start.elapsed() < limit {
-                if let Err(finding) = generator::check(seed + done, &mut workers) {
+                if let Err(finding) = generator::check(seed + done, &mut workers, rotate.unwrap_or(usize::MAX)) {
                     let path = folder.join(format!("{}.cl", seed + done));
                     fs::create_dir_all(&folder)?;
                     fs::write(&path, finding.text)?;
@@ -81,6 +88,7 @@ fn main() -> io::Result<ExitCode> {
                 done += 1;
             }
             println!("{failed} of {done} kernels failed, in {:.0?}", start.elapsed());
+            workers.settings().for_each(|(setting, passed)| println!("{passed:>8} passed at {}", setting.name));
         }
     }
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

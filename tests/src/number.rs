@@ -10,21 +10,24 @@ pub enum Scalar {
     UInt,
     Long,
     ULong,
+    Half,
     Float,
     Double,
 }
 
 use Scalar::*;
+use cranecl_ir::little_endian;
+use half::f16;
 
 impl Scalar {
-    pub const ALL: [Scalar; 10] = [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double];
+    pub const ALL: [Scalar; 11] = [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
 
     pub fn name(self) -> &'static str {
-        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"][self as usize]
+        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"][self as usize]
     }
 
     pub fn bytes(self) -> usize {
-        [1, 1, 2, 2, 4, 4, 8, 8, 4, 8][self as usize]
+        [1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8][self as usize]
     }
 
     pub fn bits(self) -> u32 {
@@ -32,7 +35,7 @@ impl Scalar {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Float | Double)
+        matches!(self, Half | Float | Double)
     }
 
     pub fn is_signed(self) -> bool {
@@ -60,20 +63,39 @@ impl Scalar {
     }
 
     pub fn real(self, bits: u64) -> f64 {
-        if self == Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+        match self {
+            Half => f16::from_bits(bits as u16).into(),
+            Float => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
     }
 
     /// Converts as a cast does: by wrapping or by rounding.
     pub fn of_integer(self, value: i128) -> u64 {
         match self {
             Float => (value as f32).to_bits().into(),
-            Double => (value as f64).to_bits(),
+            Half | Double => self.of_real(value as f64),
             _ => value as u64 & u64::MAX >> (64 - self.bits()),
         }
     }
 
     pub fn of_real(self, value: f64) -> u64 {
-        if self == Float { (value as f32).to_bits().into() } else { value.to_bits() }
+        match self {
+            Half => {
+                // The crate would round twice.
+                let exponent = (value.to_bits() >> 52 & 0x7ff).max(1023 - 14);
+                let unit = f64::from_bits((exponent - 10) << 52);
+                f16::from_f64((value / unit).round_ties_even() * unit).to_bits().into()
+            }
+            Float => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    pub fn append(self, bits: u64, bytes: &mut Vec<u8>) {
+        // A copy of a fixed size is much the quicker.
+        bytes.extend_from_slice(&bits.to_le_bytes());
+        bytes.truncate(bytes.len() - (8 - self.bytes()));
     }
 
     pub fn parse(self, text: &str) -> Option<u64> {
@@ -86,8 +108,8 @@ impl Scalar {
 
     pub fn show(self, bits: u64) -> String {
         match self {
-            Float | Double if self.real(bits).is_nan() => format!("{bits:#x}"),
-            Float => format!("{:?}", self.real(bits) as f32),
+            _ if self.is_float() && self.real(bits).is_nan() => format!("{bits:#x}"),
+            Half | Float => format!("{:?}", self.real(bits) as f32),
             Double => format!("{:?}", self.real(bits)),
             _ => self.integer(bits).to_string(),
         }
@@ -96,22 +118,16 @@ impl Scalar {
     /// An element of the endless list that `random SEED` stands for. Checked-in tests depend on these values.
     pub fn random(self, seed: u64, index: usize) -> u64 {
         let bits = scramble(scramble(seed) ^ index as u64);
-        match bits % 4 {
-            _ if self.is_float() => self.of_real(f64::from((bits >> 32) as i32) / 30_000_000.0),
-            0 => self.of_integer((bits >> 60).into()),
-            1 => self.of_integer(i128::from(bits >> 56) - 128),
-            _ => self.of_integer(scramble(bits).into()),
+        if self.is_float() {
+            return self.of_real(f64::from((bits >> 32) as i32) / 30_000_000.0);
         }
+        let (tiny, small, any) = (bits >> 60, (bits >> 56).wrapping_sub(128), scramble(bits));
+        self.of_integer([tiny, small, any, any][bits as usize % 4].into())
     }
 }
 
-/// Reads up to eight little-endian bytes.
-pub fn read_bits(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
 pub fn hash(bytes: &[u8]) -> u64 {
-    bytes.chunks(8).fold(bytes.len() as u64, |hash, chunk| scramble(hash ^ read_bits(chunk)))
+    bytes.chunks(8).fold(bytes.len() as u64, |hash, chunk| scramble(hash ^ little_endian(chunk)))
 }
 
 /// SplitMix64's step.

@@ -23,25 +23,38 @@ pub struct Setting {
     variables: Vec<(&'static str, &'static str)>,
     /// More build options, or the level that clang optimises at after the word `spirv`.
     options: &'static str,
+    /// Another driver's library.
+    pub peer: Option<PathBuf>,
 }
 
 impl Setting {
-    /// The defaults, no optimisation, and each level that the CPU has with its best code and with arbitrary code.
+    /// The defaults, no optimisation, code that relies on no argument, and each level that the CPU has with its best
+    /// code and with arbitrary code.
     pub fn all() -> Vec<Setting> {
-        let plain = |name: &str, options| Setting { name: name.to_owned(), variables: Vec::new(), options };
-        let mut settings = vec![plain("default", ""), plain("opt-disable", "-cl-opt-disable")];
+        let mut settings = vec![
+            Setting::new("default", [], ""),
+            Setting::new("opt-disable", [], "-cl-opt-disable"),
+            Setting::new("general", [("CRANECL_TIER", "general")], ""),
+        ];
         for isa in Isa::ALL.into_iter().filter(|&isa| isa <= Isa::of_host()).map(Isa::name) {
-            settings.extend([(isa.to_owned(), "full"), (format!("{isa}-random"), "random")].map(|(name, tier)| {
-                Setting { name, variables: vec![("CRANECL_ISA", isa), ("CRANECL_TIER", tier)], options: "" }
-            }));
+            for (name, tier) in [(isa, "full"), (&format!("{isa}-random"), "random")] {
+                settings.push(Setting::new(name, [("CRANECL_ISA", isa), ("CRANECL_TIER", tier)], ""));
+            }
         }
         settings
     }
 
     /// Those that need clang and its SPIR-V translator.
-    pub fn through_spirv() -> Vec<Setting> {
-        let setting = |options: &'static str| Setting { name: options.replace(' ', ""), variables: vec![], options };
-        ["spirv -O0", "spirv -O2"].map(setting).into()
+    pub fn through_spirv() -> [Setting; 2] {
+        ["spirv -O0", "spirv -O2"].map(|options| Setting::new(&options.replace(' ', ""), [], options))
+    }
+
+    pub fn on_peer(library: PathBuf) -> Setting {
+        Setting { peer: Some(library), ..Setting::new("peer", [], "") }
+    }
+
+    fn new(name: &str, variables: impl Into<Vec<(&'static str, &'static str)>>, options: &'static str) -> Setting {
+        Setting { name: name.to_owned(), variables: variables.into(), options, peer: None }
     }
 }
 
@@ -72,13 +85,21 @@ impl fmt::Display for Failure {
 
 pub struct Workers {
     program: PathBuf,
-    workers: Vec<(Setting, Option<Worker>)>,
+    workers: Vec<(Setting, Option<Worker>, u64)>,
 }
 
 impl Workers {
     /// `program` calls [`serve`] when its argument is `worker`.
     pub fn new(program: &Path, settings: Vec<Setting>) -> Workers {
-        Workers { program: program.to_owned(), workers: settings.into_iter().map(|setting| (setting, None)).collect() }
+        Workers {
+            program: program.to_owned(),
+            workers: settings.into_iter().map(|setting| (setting, None, 0)).collect(),
+        }
+    }
+
+    /// Each with the number of cases that have passed under it.
+    pub fn settings(&self) -> impl Iterator<Item = (&Setting, u64)> {
+        self.workers.iter().map(|(setting, _, passed)| (setting, *passed))
     }
 
     /// Runs a case's text under every setting.
@@ -87,10 +108,13 @@ impl Workers {
     }
 
     pub fn run_on(&mut self, worker: usize, text: &str) -> Result<(), Failure> {
-        let (setting, slot) = &mut self.workers[worker];
+        let (setting, slot, passed) = &mut self.workers[worker];
         let process = slot.get_or_insert_with(|| Worker::start(&self.program, setting).expect("a worker starts"));
         let message = match process.ask(setting.options, text) {
-            Ok(message) if message.is_empty() => return Ok(()),
+            Ok(message) if message.is_empty() || message == device::SKIPPED => {
+                *passed += u64::from(message.is_empty());
+                return Ok(());
+            }
             Ok(message) => message,
             Err(error) => {
                 let mut process = slot.take().expect("it was just used");
@@ -118,7 +142,9 @@ impl Worker {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TIME_LIMIT))?;
         let mut command = cranecl_cts_subset::emulated(program);
-        command.arg("worker").env(DRIVER_VARIABLE, driver()).envs(setting.variables.iter().copied());
+        command.arg("worker").env(DRIVER_VARIABLE, setting.peer.as_deref().unwrap_or_else(|| driver()));
+        // Code from the disk cache would test nothing.
+        command.env("CRANECL_CACHE_MIB", "0").envs(setting.variables.iter().copied());
         Ok(Worker { child: command.stdin(OwnedFd::from(theirs)).spawn()?, socket })
     }
 

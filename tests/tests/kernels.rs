@@ -27,8 +27,8 @@ fn files() {
 #[test]
 fn generated() {
     let mut workers = workers();
-    for seed in 0..150 {
-        if let Err(finding) = generator::check(seed, &mut workers) {
+    for seed in 0..400 {
+        if let Err(finding) = generator::check(seed, &mut workers, 4) {
             panic!("seed {seed} fails {}\n{}", finding.failure, finding.text);
         }
     }

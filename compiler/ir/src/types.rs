@@ -26,6 +26,12 @@ pub struct Type {
     pub lanes: u8,
 }
 
+/// The bits of a value in memory, from up to eight bytes.
+#[inline]
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 impl Type {
     pub const VOID: Type = Type::of(Scalar::Void);
     pub const BOOL: Type = Type::of(Scalar::Bool);

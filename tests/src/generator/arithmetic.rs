@@ -1,6 +1,8 @@
 //! What the operators give for one component, or nothing where the language leaves that open.
 
-use super::program::{Binary, Compare, Unary};
+use std::cmp::Ordering;
+
+use super::program::{Binary, Compare, Rounding, Unary};
 use crate::number::Scalar;
 
 pub fn unary(operator: Unary, scalar: Scalar, bits: u64) -> Option<u64> {
@@ -22,7 +24,7 @@ pub fn unary(operator: Unary, scalar: Scalar, bits: u64) -> Option<u64> {
 
 pub fn binary(operator: Binary, scalar: Scalar, left: u64, right: u64) -> Option<u64> {
     if scalar.is_float() {
-        // A double has so many more digits than a float that rounding twice does no harm.
+        // A double has so many more digits than the others that rounding twice does no harm.
         let (a, b) = (scalar.real(left), scalar.real(right));
         return Some(scalar.of_real(match operator {
             Binary::Add => a + b,
@@ -58,6 +60,8 @@ pub fn binary(operator: Binary, scalar: Scalar, left: u64, right: u64) -> Option
         Binary::AddSaturated => (a + b).clamp(least, greatest),
         Binary::SubtractSaturated => (a - b).clamp(least, greatest),
         Binary::Mean => (a + b) >> 1,
+        Binary::MeanRoundedUp => (a + b + 1) >> 1,
+        Binary::Distance => (a - b).abs(),
     };
     (!scalar.is_signed() || (least..=greatest).contains(&exact)).then(|| scalar.of_integer(exact))
 }
@@ -86,15 +90,43 @@ pub fn fma(scalar: Scalar, operands: [u64; 3]) -> u64 {
     })
 }
 
-pub fn convert(from: Scalar, to: Scalar, saturates: bool, bits: u64) -> Option<u64> {
-    let whole = match (from.is_float(), to.is_float()) {
-        (true, true) => return Some(to.of_real(from.real(bits))),
-        (true, false) => from.real(bits) as i128,
-        (false, _) => from.integer(bits),
+pub fn convert(from: Scalar, to: Scalar, saturates: bool, rounding: Option<Rounding>, bits: u64) -> Option<u64> {
+    if to.is_float() {
+        return Some(to_real(from, to, rounding.unwrap_or(Rounding::Nearest), bits));
+    }
+    if !from.is_float() && !saturates {
+        return Some(to.of_integer(from.integer(bits)));
+    }
+    let whole = match rounding {
+        _ if !from.is_float() => from.integer(bits),
+        None | Some(Rounding::Inward) => from.real(bits) as i128,
+        Some(Rounding::Nearest) => from.real(bits).round_ties_even() as i128,
+        Some(Rounding::Up) => from.real(bits).ceil() as i128,
+        Some(Rounding::Down) => from.real(bits).floor() as i128,
     };
     let (least, greatest) = to.range();
-    let is_open = from.is_float() && (from.real(bits).is_nan() || !(least..=greatest).contains(&whole));
-    if saturates { Some(to.of_integer(whole.clamp(least, greatest))) } else { (!is_open).then(|| to.of_integer(whole)) }
+    let is_defined = saturates || (!is_nan(from, bits) && (least..=greatest).contains(&whole));
+    is_defined.then(|| to.of_integer(whole.clamp(least, greatest)))
+}
+
+/// Takes the nearest value, or the one next to it.
+fn to_real(from: Scalar, to: Scalar, rounding: Rounding, bits: u64) -> u64 {
+    let nearest = if from.is_float() { to.of_real(from.real(bits)) } else { to.of_integer(from.integer(bits)) };
+    let goes_outward = match rounding {
+        Rounding::Nearest => return nearest,
+        Rounding::Inward => false,
+        Rounding::Up => to.real(nearest).is_sign_positive(),
+        Rounding::Down => to.real(nearest).is_sign_negative(),
+    };
+    let magnitude = match from.is_float() {
+        true => to.real(nearest).abs().partial_cmp(&from.real(bits).abs()),
+        false => (to.real(nearest).abs() as i128).partial_cmp(&from.integer(bits).abs()),
+    };
+    match magnitude {
+        Some(Ordering::Less) if goes_outward => nearest + 1,
+        Some(Ordering::Greater) if !goes_outward => nearest - 1,
+        _ => nearest,
+    }
 }
 
 /// Whether the bits may differ between right implementations.

@@ -3,13 +3,14 @@
 //! The work-items of a group take each statement together. That is one of the orders that the language allows, and
 //! `memory` proves that the others give the same.
 
+use cranecl_ir::little_endian;
 use smallvec::smallvec;
 
 use super::memory::{Moment, Object, Use};
 use super::program::*;
 use super::{arithmetic, print};
 use crate::case::{Argument, Case, Expected, List, Run};
-use crate::number::{Scalar, read_bits};
+use crate::number::Scalar;
 
 /// Expressions that one launch may evaluate.
 const STEP_LIMIT: usize = 2_000_000;
@@ -119,7 +120,7 @@ impl<'a> Machine<'a> {
             self.local_size = [0, 1, 2].map(|d| local[d].min(global[d] - group_id[d] * local[d]));
             let item = |local_id| Item {
                 local_id,
-                values: self.parameters.clone(),
+                values: self.parameters.iter().map(|value| Value::from_slice(value)).collect(),
                 flow: Flow::Running,
                 result: Value::new(),
             };
@@ -297,6 +298,7 @@ impl<'a> Machine<'a> {
                 self.global_epoch += u32::from(fences_global);
                 if active.len() == self.items.len() { Ok(()) } else { Err(NO_BLAME) }
             }
+            Action::SubGroupBarrier => (active.len() == self.items.len()).then_some(()).ok_or(NO_BLAME),
             Action::Collective(scope, collective) => {
                 self.collective(scope, collective, operands, active).ok_or(NO_BLAME)
             }
@@ -347,7 +349,7 @@ impl<'a> Machine<'a> {
                 let (bytes, (object, offset)) = (operands[0].ty.bytes(), self.address(&operands[0], item)?);
                 let mut increment = |distance: usize, how| {
                     let place = self.touch((object, offset + distance * bytes), bytes, how, item)?;
-                    let old = read_bits(place);
+                    let old = little_endian(place);
                     place.copy_from_slice(&old.wrapping_add(1).to_le_bytes()[..bytes]);
                     Some(old as usize)
                 };
@@ -360,7 +362,7 @@ impl<'a> Machine<'a> {
                 let bytes = self.touch(address, scalar.bytes(), Use::Atomic(update), item)?;
                 // An atomic sum wraps.
                 let scalar = if matches!(update, Binary::Min | Binary::Max) { scalar } else { scalar.unsigned() };
-                let new = arithmetic::binary(update, scalar, read_bits(bytes), value)?;
+                let new = arithmetic::binary(update, scalar, little_endian(bytes), value)?;
                 bytes.copy_from_slice(&new.to_le_bytes()[..scalar.bytes()]);
             }
             Action::Break => self.items[item].flow = Flow::Breaking,
@@ -492,14 +494,17 @@ impl<'a> Machine<'a> {
         let from = operands.first().map_or(scalar, |operand| operand.ty.scalar);
         let mut operand = |index: usize| self.value(&operands[index], item);
         match *operator {
-            Operator::Unary(operator) => operand(0)?.iter().map(|&a| arithmetic::unary(operator, scalar, a)).collect(),
+            Operator::Unary(operator) => {
+                let a = operand(0)?;
+                components(width, |i| arithmetic::unary(operator, scalar, a[i]))
+            }
             Operator::Binary(operator) => {
-                operand(0)?.iter().zip(operand(1)?).map(|(&a, b)| arithmetic::binary(operator, scalar, a, b)).collect()
+                let (a, b) = (operand(0)?, operand(1)?);
+                components(width, |i| arithmetic::binary(operator, scalar, a[i], b[i]))
             }
             Operator::Compare(operator) => {
-                let truth = scalar.of_integer(if width == 1 { 1 } else { -1 });
-                let pairs = operand(0)?.into_iter().zip(operand(1)?);
-                Some(pairs.map(|(a, b)| if arithmetic::compare(operator, from, a, b) { truth } else { 0 }).collect())
+                let (a, b, truth) = (operand(0)?, operand(1)?, scalar.of_integer(if width == 1 { 1 } else { -1 }));
+                components(width, |i| Some(if arithmetic::compare(operator, from, a[i], b[i]) { truth } else { 0 }))
             }
             Operator::Logical { is_and } => {
                 let left = operand(0)?[0] != 0;
@@ -511,28 +516,29 @@ impl<'a> Machine<'a> {
             }
             Operator::Choose => {
                 let (mask, arms) = (operand(0)?, [operand(2)?, operand(1)?]);
-                Some((0..width).map(|i| arms[(mask[i] >> (from.bits() - 1)) as usize][i]).collect())
+                components(width, |i| Some(arms[(mask[i] >> (from.bits() - 1)) as usize][i]))
             }
             Operator::Fma => {
                 let (a, b, c) = (operand(0)?, operand(1)?, operand(2)?);
-                Some((0..width).map(|i| arithmetic::fma(scalar, [a[i], b[i], c[i]])).collect())
+                components(width, |i| Some(arithmetic::fma(scalar, [a[i], b[i], c[i]])))
             }
-            Operator::Convert { saturates } => {
-                operand(0)?.iter().map(|&a| arithmetic::convert(from, scalar, saturates, a)).collect()
+            Operator::Convert { saturates, rounding } => {
+                let a = operand(0)?;
+                components(width, |i| arithmetic::convert(from, scalar, saturates, rounding, a[i]))
             }
             Operator::Reinterpret => {
                 let mut bytes = [0; 128];
                 write_components(from, &operand(0)?, &mut bytes)?;
                 read_components(scalar, &bytes[..scalar.bytes() * width])
             }
-            Operator::Swizzle(ref components) => operand(0).map(|whole| components.iter().map(|&i| whole[i]).collect()),
+            Operator::Swizzle(ref picks) => operand(0).and_then(|whole| components(width, |i| Some(whole[picks[i]]))),
             Operator::Compose => {
                 let parts: Vec<Value> = (0..operands.len()).map(operand).collect::<Option<_>>()?;
                 Some(parts.iter().flatten().copied().cycle().take(width).collect())
             }
             _ if self.steps >= STEP_LIMIT => None,
-            Operator::Constant(bits) => Some(smallvec![bits; width]),
-            Operator::Variable(variable) => Some(self.items[item].values[variable].clone()),
+            Operator::Constant(bits) => components(width, |_| Some(bits)),
+            Operator::Variable(variable) => components(width, |i| Some(self.items[item].values[variable][i])),
             Operator::Query(query, dimension) => Some(smallvec![self.query(query, dimension, item)? as u64]),
             Operator::Load(..) => {
                 let address = self.address(expression, item)?;
@@ -567,6 +573,12 @@ fn grid([x, y, z]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
     (0..x * y * z).map(move |index| [index % x, index / x % y, index / x / y])
 }
 
+/// Most values are scalars, and collecting those would take most of the generator's time.
+#[inline(always)]
+fn components(width: usize, mut component: impl FnMut(usize) -> Option<u64>) -> Option<Value> {
+    if width == 1 { Some(Value::from_buf_and_len([component(0)?; 4], 1)) } else { (0..width).map(component).collect() }
+}
+
 fn write_components(scalar: Scalar, value: &[u64], bytes: &mut [u8]) -> Option<()> {
     for (place, bits) in bytes.chunks_mut(scalar.bytes()).zip(value) {
         place.copy_from_slice(&bits.to_le_bytes()[..scalar.bytes()]);
@@ -576,6 +588,8 @@ fn write_components(scalar: Scalar, value: &[u64], bytes: &mut [u8]) -> Option<(
 
 /// Refuses a NaN, which might be a signalling one.
 fn read_components(scalar: Scalar, bytes: &[u8]) -> Option<Value> {
-    let components = bytes.chunks(scalar.bytes()).map(read_bits);
-    components.map(|bits| Some(bits).filter(|&bits| !arithmetic::is_nan(scalar, bits))).collect()
+    let read = |index: usize| little_endian(&bytes[index * scalar.bytes()..][..scalar.bytes()]);
+    components(bytes.len() / scalar.bytes(), |index| {
+        Some(read(index)).filter(|&bits| !arithmetic::is_nan(scalar, bits))
+    })
 }

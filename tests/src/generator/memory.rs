@@ -75,8 +75,7 @@ impl Object {
         if end > self.size {
             let (scalar, seed) = self.filling.filter(|_| end <= LARGEST_BUFFER)?;
             while self.bytes.len() < end {
-                let bits = scalar.random(seed, self.bytes.len() / scalar.bytes());
-                self.bytes.extend(&bits.to_le_bytes()[..scalar.bytes()]);
+                scalar.append(scalar.random(seed, self.bytes.len() >> scalar.bytes().ilog2()), &mut self.bytes);
             }
             self.size = self.bytes.len();
             if let Some(history) = &mut self.history {

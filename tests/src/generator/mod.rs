@@ -26,10 +26,18 @@ pub struct Finding {
     pub text: String,
 }
 
-/// Runs the kernel of this seed under every setting, and shrinks it if it fails.
-pub fn check(seed: u64, workers: &mut Workers) -> Result<(), Finding> {
+/// Runs the kernel of this seed under so many of the settings, which take turns, and shrinks it if it fails.
+pub fn check(seed: u64, workers: &mut Workers, turns: usize) -> Result<(), Finding> {
     let (program, case) = generate(seed);
-    let Some(failure) = workers.run(&case.text(0)).into_iter().next() else { return Ok(()) };
+    let (text, count) = (case.text(0), workers.settings().count());
+    let turns = turns.min(count);
+    let mut chosen: Vec<usize> = (0..turns).map(|turn| (seed as usize % count * turns + turn) % count).collect();
+    if program.depends_on_sub_group_layout() {
+        chosen.retain(|&worker| workers.settings().nth(worker).is_some_and(|(setting, _)| setting.peer.is_none()));
+    }
+    let Some(failure) = chosen.into_iter().find_map(|worker| workers.run_on(worker, &text).err()) else {
+        return Ok(());
+    };
     let is_hang = failure.message.starts_with("hang");
     let fails = |case: &Case| workers.run_on(failure.worker, &case.text(0)).is_err_and(|new| new.is_like(&failure));
     let case = if is_hang { case } else { shrink::shrink(program, case, fails) };

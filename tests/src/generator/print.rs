@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use cranecl_ir::little_endian;
+
 use super::evaluate::table;
 use super::program::*;
 use crate::case::join;
-use crate::number::{Scalar, read_bits};
+use crate::number::Scalar;
 
 pub fn source(program: &Program) -> String {
     let mut printer = Printer { program, text: "#pragma OPENCL FP_CONTRACT OFF\n".into(), depth: 0 };
@@ -18,13 +20,18 @@ pub fn source(program: &Program) -> String {
         if (0..program.variables.len()).any(is_held) {
             let fields = join(record.fields.iter().enumerate().map(|(i, (ty, _))| format!("{ty} f{i};")), " ");
             let keyword = if record.is_union { "union" } else { "struct" };
-            printer.line(format!("typedef {keyword} {{ {fields} }} record{number};"));
+            let name = Element::Record(number);
+            printer.line(format!("typedef {keyword} {{ {fields} }} {name};"));
+            printer.line(format!(
+                "{name} pass_{name}({name} r) {{ {name} both[2] = {{r, r}}; return both[get_work_dim() & 1]; }}"
+            ));
         }
     }
     for function in (0..program.functions.len()).filter(|&function| uses.functions[function]) {
         printer.function(function);
     }
-    printer.text
+    let pragma = if printer.text.contains("half") { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" } else { "" };
+    pragma.to_owned() + &printer.text
 }
 
 pub fn used_variables(program: &Program) -> Vec<bool> {
@@ -166,7 +173,7 @@ impl Printer<'_> {
                     Space::Constant => {
                         let list = table(variable, element, length);
                         let (scalar, bytes) = (list.scalar(), list.bytes());
-                        let values = bytes.chunks(scalar.bytes()).map(|bytes| literal(scalar, read_bits(bytes)));
+                        let values = bytes.chunks(scalar.bytes()).map(|bytes| literal(scalar, little_endian(bytes)));
                         format!(" = {{{}}}", join(values, ", "))
                     }
                     _ => " = {}".to_owned(),
@@ -188,12 +195,22 @@ impl Printer<'_> {
         self.depth -= 1;
     }
 
-    fn statement(&mut self, Statement { action, operands, blocks, .. }: &Statement) {
+    fn statement(&mut self, Statement { id, action, operands, blocks }: &Statement) {
+        // Some statements can be spelt in two ways.
+        let (is_odd, is_modern) = (id % 2 == 1, id % 2 == 1 && self.program.is_modern);
         let texts: Vec<String> = operands.iter().map(|operand| self.bare(operand)).collect();
         let line = match *action {
-            Action::Assign => self.assignment(&operands[0], &texts[1]),
+            Action::Assign => {
+                let compound = self.compound_assignment(&operands[0], &operands[1]).filter(|_| is_odd);
+                compound.unwrap_or_else(|| self.assignment(&operands[0], &texts[1]))
+            }
             Action::Copy { to, from } => {
-                format!("{}[{}] = {}[{}];", self.name(to), texts[0], self.name(from), texts[1])
+                let [place, value] =
+                    [(to, &texts[0]), (from, &texts[1])].map(|(it, at)| format!("{}[{at}]", self.name(it)));
+                match self.program.contents(to).1 {
+                    record @ Element::Record(_) if is_odd => format!("{place} = pass_{record}({value});"),
+                    _ => format!("{place} = {value};"),
+                }
             }
             Action::Point { pointer, among: [a, b] } => {
                 let [pointer, a, b] = [pointer, a, b].map(|variable| self.name(variable));
@@ -237,9 +254,15 @@ impl Printer<'_> {
             Action::Goto(label) => format!("goto label{label};"),
             Action::Label(label) => format!("label{label}:;"),
             Action::Barrier { fences_global } => {
-                format!("barrier(CLK_LOCAL_MEM_FENCE{});", if fences_global { " | CLK_GLOBAL_MEM_FENCE" } else { "" })
+                let global = if fences_global { " | CLK_GLOBAL_MEM_FENCE" } else { "" };
+                format!("{}barrier(CLK_LOCAL_MEM_FENCE{global});", if is_modern { "work_group_" } else { "" })
             }
+            Action::SubGroupBarrier => "sub_group_barrier(CLK_LOCAL_MEM_FENCE);".into(),
             Action::Ticket => format!("{0}_inc(&{1} + 1 + ({0}_inc(&{1}) & 7));", family(operands[0].ty), texts[0]),
+            Action::Atomic { update, retries: false } if is_modern => {
+                let object = format!("(volatile atomic_{} *)&{}", operands[0].ty, texts[0]);
+                format!("atomic_fetch_{}_explicit({object}, {}, memory_order_relaxed);", word(update), texts[1])
+            }
             Action::Atomic { update, retries: false } => {
                 format!("{}_{}(&{}, {});", family(operands[0].ty), word(update), texts[0], texts[1])
             }
@@ -283,6 +306,14 @@ impl Printer<'_> {
             }
             _ => format!("{} = {value};", self.expression(place)),
         }
+    }
+
+    /// `place += x`, if the value has that form.
+    fn compound_assignment(&self, place: &Expression, value: &Expression) -> Option<String> {
+        let (&Operator::Binary(operator), [left, right]) = (&value.operator, &value.operands[..]) else { return None };
+        let symbol =
+            symbol(operator).filter(|_| left == place && !matches!(place.operator, Operator::Load(_, View::Run)))?;
+        Some(format!("{} {symbol}= {};", self.expression(place), self.bare(right)))
     }
 
     /// The last two arguments of `vloadN` and `vstoreN`.
@@ -357,8 +388,11 @@ impl Printer<'_> {
             Operator::Choose if ty.bytes() < 4 => format!("({ty})({} ? {} : {})", operand(0), operand(1), operand(2)),
             Operator::Choose => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
             Operator::Fma => call("fma"),
-            Operator::Convert { saturates: false } if ty.width == 1 => format!("({ty}){}", operand(0)),
-            Operator::Convert { saturates } => call(&format!("convert_{ty}{}", if saturates { "_sat" } else { "" })),
+            Operator::Convert { saturates: false, rounding: None } if ty.width == 1 => format!("({ty}){}", operand(0)),
+            Operator::Convert { saturates, rounding } => {
+                let rounding = rounding.map_or("", |rounding| ["_rte", "_rtz", "_rtp", "_rtn"][rounding as usize]);
+                call(&format!("convert_{ty}{}{rounding}", if saturates { "_sat" } else { "" }))
+            }
             Operator::Reinterpret => call(&format!("as_{ty}")),
             Operator::Swizzle(ref components) => {
                 format!("{}.s{}", operand(0), join(components.iter().map(|component| format!("{component:x}")), ""))
@@ -378,9 +412,9 @@ fn symbol(operator: Binary) -> Option<&'static str> {
 
 /// The operator in a function's name.
 fn word(operator: Binary) -> &'static str {
-    const WORDS: [&str; 17] = [
+    const WORDS: [&str; 19] = [
         "add", "sub", "", "", "", "and", "or", "xor", "", "", "min", "max", "rotate", "mul_hi", "add_sat", "sub_sat",
-        "hadd",
+        "hadd", "rhadd", "abs_diff",
     ];
     WORDS[operator as usize]
 }
@@ -394,6 +428,7 @@ fn literal(scalar: Scalar, bits: u64) -> String {
         Scalar::UInt => digits + "u",
         Scalar::Long => digits + "L",
         Scalar::ULong => digits + "UL",
+        Scalar::Half => format!("(half){digits}f"),
         Scalar::Float => digits + "f",
         _ => format!("({}){digits}", scalar.name()),
     }

@@ -156,6 +156,7 @@ pub enum Action {
     Barrier {
         fences_global: bool,
     },
+    SubGroupBarrier,
     /// Place, value. One that retries is a loop around a compare-and-swap.
     Atomic {
         update: Binary,
@@ -188,7 +189,7 @@ pub enum Collective {
 }
 
 /// Expressions have no effects.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Expression {
     pub ty: Type,
     pub operator: Operator,
@@ -215,11 +216,20 @@ pub enum Operator {
     Fma,
     Convert {
         saturates: bool,
+        rounding: Option<Rounding>,
     },
     Reinterpret,
     Swizzle(Vec<usize>),
     /// A vector literal, which repeats a lone scalar.
     Compose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rounding {
+    Nearest,
+    Inward,
+    Up,
+    Down,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -280,6 +290,8 @@ pub enum Binary {
     AddSaturated,
     SubtractSaturated,
     Mean,
+    MeanRoundedUp,
+    Distance,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -311,6 +323,14 @@ impl Program {
             Kind::Pointer { space, element, .. } => (space, element),
             Kind::Parameter(_) | Kind::Value(_) => unreachable!("only memory has contents"),
         }
+    }
+
+    /// Whether its sub-groups would be others on a driver that ends one at the end of each row.
+    pub fn depends_on_sub_group_layout(&self) -> bool {
+        let has_ragged_rows = |launch: &Launch, size: usize| {
+            launch.local.is_some_and(|[x, y, z]| y * z > 1 && (x % size, launch.global[0] % size) != (0, 0))
+        };
+        self.sub_group_size.is_some_and(|size| self.launches.iter().any(|launch| has_ragged_rows(launch, size)))
     }
 
     pub fn delete(&mut self, id: usize) {
@@ -381,7 +401,7 @@ impl Expression {
 
     /// Converts to another element type.
     pub fn to(self, scalar: Scalar) -> Expression {
-        let operator = Operator::Convert { saturates: self.ty.scalar.is_float() && !scalar.is_float() };
+        let operator = Operator::Convert { saturates: self.ty.scalar.is_float() && !scalar.is_float(), rounding: None };
         if scalar == self.ty.scalar { self } else { Expression::new(self.ty.with(scalar), operator, [self]) }
     }
 

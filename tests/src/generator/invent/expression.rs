@@ -124,8 +124,12 @@ impl Inventor {
                 ]);
                 Expression::new(ty.with(scalar), Operator::Unary(operator), [left.to(scalar)])
             }
-            _ => left
-                .binary(self.pick(&[Min, Min, Max, Max, MultiplyHigh, AddSaturated, SubtractSaturated, Mean]), right),
+            13 if self.percent(20) => left.to(ty.scalar.unsigned()).binary(Distance, right),
+            _ => {
+                let operators =
+                    [Min, Min, Max, Max, MultiplyHigh, AddSaturated, SubtractSaturated, Mean, MeanRoundedUp];
+                left.binary(self.pick(&operators), right)
+            }
         };
         result.to(ty.scalar)
     }
@@ -201,13 +205,17 @@ impl Inventor {
 
     fn convert(&mut self, value: Expression, to: Scalar) -> Expression {
         let ty = value.ty.with(to);
-        if to.is_float() || ty == value.ty || self.percent(75) {
-            value.to(to)
-        } else if value.ty.scalar.is_float() {
-            let within = value.by(Binary::Max, if to.is_signed() { -100 } else { 1 }).by(Binary::Min, 120);
-            Expression::new(ty, Operator::Convert { saturates: false }, [within])
-        } else {
-            Expression::new(ty, Operator::Convert { saturates: true }, [value])
+        if ty == value.ty || self.percent(if to.is_float() { 90 } else { 75 }) {
+            return value.to(to);
         }
+        let is_real = value.ty.scalar.is_float();
+        let rounding = self.pick(&[Rounding::Nearest, Rounding::Inward, Rounding::Up, Rounding::Down]);
+        let rounding = (to.is_float() || (is_real && self.percent(40))).then_some(rounding);
+        let saturates = !to.is_float() && (!is_real || self.percent(20));
+        let value = match to.is_float() || saturates {
+            true => value,
+            false => value.by(Binary::Max, if to.is_signed() { -100 } else { 1 }).by(Binary::Min, 120),
+        };
+        Expression::new(ty, Operator::Convert { saturates, rounding }, [value])
     }
 }

@@ -87,6 +87,7 @@ impl Inventor {
             23 if features.atomics => self.atomic()?,
             24 | 10 if features.pointers => self.point()?,
             25 if features.records || features.pointers => self.copy()?,
+            10 if context.syncs && features.sub_groups => self.statement(Action::SubGroupBarrier, [], []),
             26..28 if context.syncs && features.modern => self.collective()?,
             // After a jump, the language doesn't say where work-items meet again.
             26..28 if features.sub_groups && !features.jumps => self.among_the_active()?,
@@ -432,7 +433,7 @@ impl Inventor {
 fn sum(left: Expression, right: Expression) -> Expression {
     let Type { scalar, width } = left.ty;
     let within = match scalar {
-        Scalar::Float | Scalar::Double => scalar,
+        _ if scalar.is_float() => scalar,
         _ if width == 1 && scalar.bytes() < 4 => Scalar::Int,
         _ => scalar.unsigned(),
     };
