@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let policy =
         Policy { tier: arguments.tier, observer: Some(if arguments.report { report } else { print }), cache: None };
     let target = Target { isa: arguments.isa.unwrap_or_else(Isa::of_host) };
-    let program = Linked::new(&[Arc::new(unit)]).map_err(Error::msg)?.program(target, policy);
+    let program = Linked::new(&[Arc::new(unit)]).map_err(Error::msg)?.program(target, policy).map_err(Error::msg)?;
     let is_wanted =
         |&index: &usize| arguments.kernel.as_deref().is_none_or(|name| *name == *program.kernels()[index].name);
     let wanted: Vec<usize> = (0..program.kernels().len()).filter(is_wanted).collect();

@@ -1,6 +1,6 @@
 //! Fills in the words that tell generated code about a launch.
 
-use cranecl_ir::{Kernel, ParameterKind};
+use cranecl_ir::{Kernel, ParameterKind, little_endian};
 use cranecl_workgroup::Survey;
 use cranecl_workgroup::block::*;
 use smallvec::SmallVec;
@@ -37,23 +37,23 @@ impl Block {
             if let Argument::Bytes(bytes) | Argument::Image(bytes) = argument {
                 for excerpt in survey.excerpts.iter().filter(|excerpt| PARAMETERS + excerpt.parameter == next) {
                     self.0[excerpt.word] =
-                        bytes.get(excerpt.offset..).and_then(|it| it.get(..excerpt.bytes)).map_or(0, word);
+                        bytes.get(excerpt.offset..).and_then(|it| it.get(..excerpt.bytes)).map_or(0, little_endian);
                 }
             }
             self.0[next] = match (*argument, parameter.kind) {
                 (Argument::Bytes(bytes), ParameterKind::Scalars { ty, count, .. }) => {
                     for element in bytes.chunks(ty.bytes() as usize).take(count.into()) {
-                        self.0[next] = word(element);
+                        self.0[next] = little_endian(element);
                         next += 1;
                     }
                     continue;
                 }
                 (Argument::Bytes(bytes), ParameterKind::Aggregate { .. }) => {
                     let distance = 8 * self.0.len() as u64;
-                    self.0.extend(bytes.chunks(8).map(word));
+                    self.0.extend(bytes.chunks(8).map(little_endian));
                     distance
                 }
-                (Argument::Bytes(bytes), _) => word(bytes),
+                (Argument::Bytes(bytes), _) => little_endian(bytes),
                 (Argument::Memory { address, size, .. }, _) => {
                     // A pointer into the middle of an object may be used to reach back.
                     let (start, end) = size.map_or((0, u64::MAX), |size| (address, address + size));
@@ -124,10 +124,4 @@ impl Block {
     pub fn scratch_offset(&self) -> usize {
         (self.0[LOCAL_ARGUMENT_BYTES] as usize).next_multiple_of(Launch::SCRATCH_ALIGN)
     }
-}
-
-/// The first eight bytes, or as many as there are.
-#[inline]
-fn word(bytes: &[u8]) -> u64 {
-    bytes.iter().take(8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }

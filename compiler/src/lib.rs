@@ -3,6 +3,7 @@
 mod binary;
 mod block;
 mod cache;
+mod calls;
 mod case;
 mod checked;
 mod guard;
@@ -12,7 +13,6 @@ mod link;
 mod pages;
 mod policy;
 mod program;
-mod stack;
 mod unit;
 mod variables;
 mod variant;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::library::LibraryUse;
 use crate::variables::Variables;
-use crate::{Policy, Program, Unit};
+use crate::{Policy, Program, Unit, calls};
 
 /// What the names in a program stand for.
 pub struct Linked {
@@ -20,6 +20,8 @@ pub struct Linked {
     library: LibraryUse,
     units: Vec<Arc<Unit>>,
     optimise: bool,
+    /// The functions that may be past a limit once their calls are inlined.
+    outsize: FxHashSet<Name>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,10 +56,12 @@ impl Linked {
             library: LibraryUse::default(),
             units: units.to_vec(),
             optimise,
+            outsize: FxHashSet::default(),
         };
-        let may_recurse = !matches!(units, [only] if only.is_free_of_recursion);
-        if let Some(name) = may_recurse.then(|| linked.find_recursion()).flatten() {
-            log += &format!("error: `{name}` calls itself, and OpenCL allows no recursion\n");
+        let functions = linked.modules.iter().flat_map(|module| &module.functions);
+        match calls::outsize_functions(functions, |name| linked.function(name)) {
+            Ok(names) => linked.outsize = names,
+            Err(name) => log += &format!("error: `{name}` calls itself, and OpenCL allows no recursion\n"),
         }
         if !log.is_empty() {
             return Err(log);
@@ -73,10 +77,16 @@ impl Linked {
         if log.is_empty() { Ok(()) } else { Err(log) }
     }
 
-    pub fn program(self: &Arc<Linked>, target: Target, policy: Policy) -> Program {
+    /// The error is the build log.
+    pub fn program(self: &Arc<Linked>, target: Target, policy: Policy) -> Result<Program, String> {
         let mut seen = FxHashSet::default();
         let kernels = self.modules.iter().flat_map(|module| &module.kernels).filter(|kernel| seen.insert(&kernel.name));
-        Program::new(self.clone(), kernels.cloned().collect(), target, self.optimise, policy)
+        let program = Program::new(self.clone(), kernels.cloned().collect(), target, self.optimise, policy);
+        // Inlining waits for a kernel's first use, unless it may fail: that belongs in the build's log.
+        for (index, _) in program.kernels().iter().enumerate().filter(|(_, it)| self.outsize.contains(&it.name)) {
+            program.facts(index).map_err(|error| error.0)?;
+        }
+        Ok(program)
     }
 
     /// The size of the variables in global memory.
@@ -115,30 +125,6 @@ impl Linked {
             Place { module, item: Item::Function(index), .. } => Some(&self.modules[*module].functions[*index]),
             _ => None,
         }
-    }
-
-    /// A function on a cycle of calls.
-    fn find_recursion(&self) -> Option<Name> {
-        let mut is_on_path: FxHashMap<&Name, bool> = FxHashMap::default();
-        for root in self.modules.iter().flat_map(|module| &module.functions) {
-            let mut path = vec![(None, std::slice::from_ref(&root.name).iter())];
-            while let Some((caller, callees)) = path.last_mut() {
-                let Some(name) = callees.next() else {
-                    is_on_path.extend(caller.map(|caller| (caller, false)));
-                    path.pop();
-                    continue;
-                };
-                match (is_on_path.get(name), self.function(name)) {
-                    (Some(true), _) => return Some(name.clone()),
-                    (None, Some(callee)) => {
-                        is_on_path.insert(name, true);
-                        path.push((Some(name), callee.symbols.values()));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        None
     }
 }
 

@@ -1,10 +1,9 @@
 //! A compiled translation unit, with what it takes to compile it again in another process.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cranecl_c::{Compiled, Header, Options, Preprocessed};
+use cranecl_c::{Compiled, Header, Options};
 use cranecl_ir::{Module, Name};
 use serde::{Deserialize, Serialize};
 
@@ -22,16 +21,17 @@ pub struct Unit {
     /// The names that another unit must define.
     pub(crate) imports: Vec<Name>,
     pub(crate) optimise: bool,
-    /// Whether its front end has made sure that no function calls itself.
-    pub(crate) is_free_of_recursion: bool,
     options: String,
     source: Source,
 }
 
 enum Source {
-    Fresh(Preprocessed),
-    Stored(Vec<u8>),
-    SpirV { module: Vec<u8>, constants: Vec<(u32, u64)> },
+    /// After preprocessing.
+    Text(Vec<u8>),
+    SpirV {
+        module: Vec<u8>,
+        constants: Vec<(u32, u64)>,
+    },
 }
 
 /// A unit as a program binary holds it. The order of the variants and their fields is part of the format.
@@ -40,8 +40,7 @@ pub(crate) enum StoredUnit<'a> {
     /// The text needs no header and no macro.
     OpenClC {
         options: &'a str,
-        #[serde(borrow)]
-        text: Cow<'a, [u8]>,
+        text: &'a [u8],
     },
     SpirV {
         options: &'a str,
@@ -65,6 +64,9 @@ impl BuildError {
 }
 
 impl Unit {
+    /// The bytes that reading a SPIR-V module takes for each of its own, before any IR is made.
+    pub const SPIRV_GROWTH: usize = 16;
+
     /// Compiles OpenCL C. The text that comes with the unit is its warnings.
     pub fn compile(source: &[u8], options: &str, headers: &[Header<'_>]) -> Result<(Unit, String), BuildError> {
         Unit::of_c(options, false, |parsed| cranecl_c::compile(source, parsed, headers))
@@ -78,13 +80,15 @@ impl Unit {
     /// Translates SPIR-V, given the bits of some of its specialisation constants by id.
     pub fn translate(module: &[u8], constants: &[(u32, u64)], options: &str) -> Result<Unit, BuildError> {
         let parsed = Options::parse(options).map_err(BuildError::Options)?;
-        let translate = || cranecl_spirv::translate(module, constants, parsed.uniform_groups);
+        let translate = || {
+            cranecl_room::require(module.len() * Unit::SPIRV_GROWTH);
+            cranecl_spirv::translate(module, constants, parsed.uniform_groups)
+        };
         let translated = guarded(translate).flatten().map_err(BuildError::Source)?;
         Ok(Unit {
             module: Arc::new(translated.module),
             imports: translated.imports,
             optimise: parsed.optimise,
-            is_free_of_recursion: false,
             options: options.to_owned(),
             source: Source::SpirV { module: module.to_vec(), constants: constants.to_vec() },
         })
@@ -97,16 +101,18 @@ impl Unit {
                 // A warning that a later release has learnt must not fail an old binary's `-Werror`.
                 let quiet = format!("{options} -w");
                 let (unit, _) = Unit::of_c(&quiet, is_alone, |parsed| cranecl_c::compile_preprocessed(text, parsed))?;
-                Ok(Unit { options: options.to_string(), source: Source::Stored(text.to_vec()), ..unit })
+                Ok(Unit { options: options.to_string(), source: Source::Text(text.to_vec()), ..unit })
             }
         }
     }
 
     pub(crate) fn store(&self) -> StoredUnit<'_> {
         let options = &self.options;
+        let (Source::Text(bytes) | Source::SpirV { module: bytes, .. }) = &self.source;
+        // The caller goes on to encode it.
+        cranecl_room::require(3 * bytes.len());
         match &self.source {
-            Source::Fresh(preprocessed) => StoredUnit::OpenClC { options, text: preprocessed.text().into() },
-            Source::Stored(text) => StoredUnit::OpenClC { options, text: text.into() },
+            Source::Text(text) => StoredUnit::OpenClC { options, text },
             Source::SpirV { module, constants } => StoredUnit::SpirV { options, module, constants: constants.clone() },
         }
     }
@@ -124,9 +130,8 @@ impl Unit {
             module: Arc::new(compiled.module),
             imports: compiled.imports,
             optimise: parsed.optimise,
-            is_free_of_recursion: true,
             options: options.to_owned(),
-            source: Source::Fresh(compiled.source),
+            source: Source::Text(compiled.source.into_text()),
         };
         Ok((unit, compiled.log))
     }

@@ -73,6 +73,8 @@ impl std::ops::Deref for Variant {
 impl Variant {
     /// Any thread that can call the driver has this much stack to spare.
     const SMALL_FRAME: usize = 16 << 10;
+    /// Compiling takes at least this much memory.
+    const BYTES_PER_INSTRUCTION: usize = 100;
     const CYCLE_NANOSECONDS: f32 = 0.3;
 
     /// The error is a line for the build log.
@@ -101,6 +103,7 @@ impl Variant {
             })
         };
         let fetch = || {
+            cranecl_room::require(survey.instructions * Variant::BYTES_PER_INSTRUCTION);
             let kept = tools.shelf.as_ref().and_then(|shelf| Some((shelf, shelf.key(survey, block, threads, order)?)));
             let Some((shelf, key)) = kept else { return compile() };
             shelf.take(&key).map_or_else(|| compile().inspect(|(code, traits)| shelf.offer(&key, code, traits)), Ok)

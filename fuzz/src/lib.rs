@@ -14,7 +14,7 @@ pub fn may_include(text: &[u8]) -> bool {
 /// Links the units, and checks that what the kernels reach is sound.
 pub fn link_and_verify(units: &[Arc<Unit>]) {
     let Ok(linked) = Linked::new(units) else { return };
-    let program = linked.program(ir::Target::host(None), Default::default());
+    let Ok(program) = linked.program(ir::Target::host(None), Default::default()) else { return };
     let mut names: Vec<ir::Name> = program.kernels().iter().map(|kernel| kernel.name.clone()).collect();
     let mut seen = std::collections::HashSet::new();
     while let Some(name) = names.pop() {

@@ -6,9 +6,9 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::command_buffer::{dispatch::*, record::*, *};
 use crate::{
-    buffer::*, context::*, device::*, device_info::*, device_queue::*, event::*, image::*, image_transfer::*,
-    kernel::*, kernel_info::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, spirv::*,
-    svm::*, unsupported::*, usm::*,
+    buffer::*, buffer_transfer::*, context::*, device::*, device_info::*, device_queue::*, event::*, image::*,
+    image_transfer::*, kernel::*, kernel_info::*, launch::*, memory::*, pipe::*, platform::*, program::*,
+    program_build::*, program_info::*, queue::*, sampler::*, spirv::*, svm::*, unsupported::*, usm::*,
 };
 
 /// The first slots take the functions of their own names.

@@ -4,7 +4,7 @@ use runtime::builtins::{ChannelOrder, ImageDescriptor, ImageFormat};
 use runtime::ir::ImageShape;
 use runtime::{Image, ImageLayout, Memory, Shape};
 
-use crate::buffer::host_region;
+use crate::buffer_transfer::host_region;
 use crate::capabilities::*;
 use crate::memory::{Flags, allocate, check_size};
 use crate::prelude::*;

@@ -4,7 +4,7 @@ use runtime::builtins::ChannelOrder;
 use runtime::ir::ImageShape;
 use runtime::{Command, Image, Region, Shape, Transfer};
 
-use crate::buffer::{Triple, copy, host_region};
+use crate::buffer_transfer::{Triple, copy, host_region};
 use crate::image::{has_slices, pitched};
 use crate::prelude::*;
 

@@ -86,6 +86,7 @@ impl Kernel {
         Ok(match self.parameter(index)?.kind {
             ParameterKind::Scalars { size, .. } | ParameterKind::Aggregate { size, .. } => {
                 check_size(size as usize)?;
+                ensure_room(4 * value.size)?;
                 Value::Bytes(SmallVec::from_slice(value.get().or_fail(CL_INVALID_ARG_VALUE, "the value is null")?))
             }
             ParameterKind::Pointer(Space::Local) => {
@@ -155,8 +156,9 @@ fn create_kernel(program: &Object<Program>, name: Text) -> Result<Ref<Kernel>> {
 
 #[entry_point(clCreateKernelsInProgram)]
 fn create_kernels_in_program(program: &Object<Program>, results: Results<Handle>) -> Result<()> {
-    let kernels: Vec<Kernel> =
-        program.kernel_names()?.iter().filter_map(|name| Kernel::new(program, name).ok()).collect();
+    let names = program.kernel_names()?;
+    ensure_room(names.len() * 4 * size_of::<Kernel>())?;
+    let kernels: Vec<Kernel> = names.iter().filter_map(|name| Kernel::new(program, name).ok()).collect();
     results.give_all(kernels.into_iter().map(|kernel| Object::new(kernel).hand_over()))
 }
 

@@ -46,7 +46,7 @@ impl From<Refusal> for Error {
             Refusal::GroupSize(reason) => Error::new(CL_INVALID_WORK_GROUP_SIZE, reason),
             Refusal::ItemSize(reason) => Error::new(CL_INVALID_WORK_ITEM_SIZE, reason),
             Refusal::Arguments(reason) => Error::new(CL_INVALID_KERNEL_ARGS, reason),
-            Refusal::Resources(reason) => Error::new(CL_OUT_OF_RESOURCES, reason),
+            Refusal::Resources(reason) => Error::from_log(CL_OUT_OF_RESOURCES, reason),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! parameter types, from the `call` module, each stand for one or more of the C function's.
 
 mod buffer;
+mod buffer_transfer;
 mod call;
 mod capabilities;
 mod command_buffer;
@@ -19,15 +20,21 @@ mod kernel;
 mod kernel_info;
 mod launch;
 mod memory;
+mod order;
 mod pipe;
 mod platform;
 mod program;
+mod program_build;
+mod program_info;
 mod queue;
 mod sampler;
 mod spirv;
 mod svm;
 mod unsupported;
 mod usm;
+
+#[global_allocator]
+static ALLOCATOR: cranecl_room::Allocator = cranecl_room::Allocator;
 
 /// What every file of entry points uses.
 mod prelude {
@@ -41,7 +48,7 @@ mod prelude {
     pub use crate::call::*;
     pub use crate::context::Context;
     pub use crate::device::Device;
-    pub use crate::event::Order;
     pub use crate::memory::Mem;
+    pub use crate::order::Order;
     pub use crate::queue::Queue;
 }

@@ -3,7 +3,7 @@
 use runtime::{Command, DeviceQueue, Priority, QueueOptions};
 
 use crate::capabilities::{DEVICE_QUEUE_BYTES, MAX_DEVICE_QUEUE_BYTES};
-use crate::event::Fence;
+use crate::order::Fence;
 use crate::prelude::*;
 
 pub struct Queue {

@@ -36,8 +36,9 @@ fn create_program_with_il(context: &Object<Context>, start: *mut c_void, size: u
     // SAFETY: the application passes so many bytes.
     let bytes = unsafe { Bytes::from_c((size, start)) }?;
     let module = bytes.get().or_fail(CL_INVALID_VALUE, "the module is null")?;
+    ensure_room(module.len().saturating_mul(runtime::Unit::SPIRV_GROWTH))?;
     let sizes = guarded(|| spirv::specialisation_constants(module)).flatten();
-    let sizes = sizes.map_err(|reason| Error::new(CL_INVALID_VALUE, reason))?;
+    let sizes = sizes.map_err(|reason| Error::from_log(CL_INVALID_VALUE, reason))?;
     let origin = Origin::SpirV(SpirV { module: module.to_vec(), sizes, constants: Lock::default() });
     Ok(Program::new(context, context.devices.clone(), origin))
 }
@@ -51,6 +52,6 @@ fn set_program_specialization_constant(program: &Object<Program>, id: cl_uint, v
     let &(_, size) = known.or_fail(CL_INVALID_SPEC_ID, "the module has no such constant")?;
     let bytes = value.get().filter(|bytes| bytes.len() == size);
     let bytes = bytes.or_fail(CL_INVALID_VALUE, "the value is null, or not of the constant's size")?;
-    spirv.constants.lock().insert(id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+    spirv.constants.lock().insert(id, runtime::ir::little_endian(bytes));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use runtime::{Command, Region, Shape, SharedKind, SharedMemory};
 
-use crate::buffer::{copy, fill, host_region};
+use crate::buffer_transfer::{copy, fill, host_region};
 use crate::memory::{Flags, allocate, check_map_flags, check_migration_flags, check_size};
 use crate::prelude::*;
 

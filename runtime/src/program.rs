@@ -82,7 +82,8 @@ impl Build {
         if let Err(log) = cranecl_compiler::Options::parse(&others.join(" ")) {
             Build::failed(Fault::Options, log)
         } else if has("-create-library") {
-            let library = Linked::check_library(&units).map(|()| Build::of(BinaryKind::Library, units));
+            let library =
+                guarded(|| Linked::check_library(&units)).flatten().map(|()| Build::of(BinaryKind::Library, units));
             library.unwrap_or_else(|log| Build::failed(Fault::Program, log))
         } else if has("-enable-link-options") {
             Build::failed(Fault::Options, "error: `-enable-link-options` needs `-create-library`".to_owned())
@@ -97,7 +98,7 @@ impl Build {
         let _span = trace::span("build", || "link".to_owned());
         let link = || {
             let linked = Linked::new(&product.binary.units)?;
-            let program = linked.program(Device::target(), crate::settings::policy());
+            let program = linked.program(Device::target(), crate::settings::policy())?;
             let places = program.kernels().iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
             let executable = Arc::new(Executable { program, global_bytes: linked.global_bytes(), places });
             executable.initialise().map(|()| executable)

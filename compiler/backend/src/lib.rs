@@ -21,6 +21,8 @@ pub use tools::{is_recording_for_perf, record_for_perf};
 
 pub fn compile(function: &Function, target: Target) -> Result<Code, String> {
     let lowered = lower::lower(function, target);
+    // Neither emitter can stop half way.
+    cranecl_room::require(lowered.function.dfg.num_insts() * if is_wide(target) { 300 } else { 1500 });
     let mut emitted = match is_wide(target) {
         true => wide::emit(&lowered, target),
         false => baseline::emit(lowered.function, lowered.marks.slot, target)?,

@@ -59,8 +59,8 @@ pub struct Preprocessed(Vec<u8>);
 
 impl Preprocessed {
     /// Text for [`compile_preprocessed`], which needs no header and no macro.
-    pub fn text(&self) -> Vec<u8> {
-        self.0.clone()
+    pub fn into_text(self) -> Vec<u8> {
+        self.0
     }
 }
 
@@ -69,7 +69,7 @@ pub fn compile(source: &[u8], options: &Options, headers: &[Header<'_>]) -> Resu
     in_some_version(options, |options| translate(source, options, headers, Origin::Application, ""))
 }
 
-/// Compiles [`Preprocessed::text`] again, given the options that it was first compiled with.
+/// Compiles [`Preprocessed::into_text`] again, given the options that it was first compiled with.
 pub fn compile_preprocessed(text: &[u8], options: &Options) -> Result<Compiled, String> {
     in_some_version(options, |options| translate(text, options, &[], Origin::Preprocessed, ""))
 }

@@ -82,7 +82,7 @@ fn preprocessed_text_compiles_to_the_same_module() {
     for (name, source) in files("../../tests/language") {
         let first = compile_with(source.as_bytes(), options_of(&source), &[]).unwrap_or_else(|log| panic!("{log}"));
         let options = Options::parse(options_of(&source)).unwrap();
-        let second = on_large_stack(|| cranecl_c::compile_preprocessed(&first.source.text(), &options)).unwrap();
+        let second = on_large_stack(|| cranecl_c::compile_preprocessed(&first.source.into_text(), &options)).unwrap();
         let print = |module: &cranecl_ir::Module| {
             let text: String = module.functions.iter().map(ToString::to_string).collect();
             // A block's name holds a hash of the text that it came from.

@@ -160,9 +160,11 @@ impl Builder {
         self.end(End::Stop);
     }
 
+    /// It [refuses](cranecl_room::refuse) a function that would nest more than [`cranecl_ir::MAX_DEPTH`] levels deep.
     pub fn finish(self) -> Function {
         let Builder { mut graph, results, .. } = self;
         graph.function.here = None;
+        cranecl_room::require(graph.blocks.len() * 500);
         let mut postorder = graph.postorder();
         if join_conditions(&mut graph, &postorder) {
             postorder = graph.postorder();

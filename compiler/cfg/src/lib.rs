@@ -17,10 +17,24 @@ mod shorthand;
 mod tree;
 mod values;
 
+use std::cell::Cell;
+
 pub use builder::Builder;
 pub use graph::{Block, Variable};
 
-/// Runs one level of a recursion whose depth the input decides.
+/// Runs one level of a recursion whose depth the input decides. It counts levels, since the stack that it starts on
+/// need not be the thread's, whose end is known.
 fn deeper<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 << 10, 1 << 20, step)
+    const LEVELS_ON_A_STACK: usize = 512;
+    const STACK_BYTES: usize = LEVELS_ON_A_STACK * if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(1) });
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let result = if depth.is_multiple_of(LEVELS_ON_A_STACK) {
+        cranecl_room::require(STACK_BYTES);
+        stacker::grow(STACK_BYTES, step)
+    } else {
+        step()
+    };
+    DEPTH.set(depth);
+    result
 }

@@ -4,7 +4,7 @@
 //! the outermost loop that it is an exit of. Until a follower is placed, the jumps to it are *pending*. If other jumps
 //! are pending too, it is put in an `If` that tests whether control is really on its way there.
 
-use cranecl_ir::Value;
+use cranecl_ir::{MAX_DEPTH, Value};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::{SmallVec, smallvec};
@@ -96,7 +96,7 @@ impl Tree {
             arrivals: PrimaryMap::with_capacity(2 * count),
             places: SecondaryMap::with_capacity(count),
         };
-        let mut nester = Nester { graph, order, tree, links: link_followers(graph, order), position: 0 };
+        let mut nester = Nester { graph, order, tree, links: link_followers(graph, order), position: 0, depth: 0 };
         nester.scope(None, |nester, scope| nester.block(ROOT, scope));
         nester.tree
     }
@@ -142,6 +142,7 @@ struct Nester<'a> {
     tree: Tree,
     links: SecondaryMap<Node, Links>,
     position: u32,
+    depth: usize,
 }
 
 impl Nester<'_> {
@@ -242,7 +243,15 @@ impl Nester<'_> {
 
     fn scope(&mut self, owner: Option<Construct>, fill: impl FnOnce(&mut Self, Scope) -> Pending) -> (Scope, Pending) {
         let scope = self.tree.scopes.push(ScopeData { owner, items: SmallVec::new(), last_descendant: BODY });
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            let name = &self.graph.function.name;
+            cranecl_room::refuse(format!(
+                "error: `{name}` nests too deeply, with a level for each early exit: the limit is {MAX_DEPTH} levels\n"
+            ));
+        }
         let pending = fill(self, scope);
+        self.depth -= 1;
         self.tree.scopes[scope].last_descendant = Scope::new(self.tree.scopes.len() - 1);
         (scope, pending)
     }

@@ -7,6 +7,11 @@ use rustc_hash::FxHashMap;
 
 use crate::{Linkage, Name, Op, Site, Type};
 
+/// The values of one function, at any stage.
+pub const MAX_VALUES: usize = 1 << 23;
+/// `If`s, `Loop`s and inlined calls within one another. Every pass recurses that deep.
+pub const MAX_DEPTH: usize = 10_000;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
 entity_impl!(Value, "v");
@@ -171,6 +176,9 @@ impl Function {
     /// into a statement.
     #[inline]
     pub fn add(&mut self, op: Op, ty: Type) -> Value {
+        if self.values.len().is_multiple_of(cranecl_room::STEPS) {
+            self.check_size();
+        }
         if op.is_floating() {
             *self.floating.entry((op, ty)).or_insert_with(|| self.values.push((op, ty)))
         } else {
@@ -180,6 +188,17 @@ impl Function {
             }
             value
         }
+    }
+
+    #[cold]
+    fn check_size(&self) {
+        if self.values.len() >= MAX_VALUES {
+            cranecl_room::refuse(format!(
+                "error: `{}` is too long: the limit is {MAX_VALUES} instructions\n",
+                self.name
+            ));
+        }
+        cranecl_room::require(0);
     }
 
     /// Changes the instruction behind a value. Neither the old one nor the new one may be floating.
@@ -219,6 +238,24 @@ impl Function {
     #[inline]
     pub fn lanes(&self, lanes: Lanes) -> &[u64] {
         &self.lanes[lanes]
+    }
+}
+
+/// The tree may be deep, and the thread that releases a program may have a small stack.
+impl Drop for Function {
+    fn drop(&mut self) {
+        let mut nested = Vec::new();
+        let mut next = Some(std::mem::take(&mut self.body));
+        while let Some(statements) = next {
+            for statement in statements {
+                match statement {
+                    Statement::If(branch) => nested.extend([branch.then.body, branch.otherwise.body]),
+                    Statement::Loop(cycle) => nested.push(cycle.body),
+                    Statement::Instruction(_) | Statement::Call(_) => {}
+                }
+            }
+            next = nested.pop();
+        }
     }
 }
 

@@ -17,7 +17,10 @@ mod target;
 mod types;
 mod verify;
 
-pub use function::{Arm, Call, Callee, Function, If, Lanes, Loop, Slot, SlotData, Statement, Symbol, Unroll, Value};
+pub use function::{
+    Arm, Call, Callee, Function, If, Lanes, Loop, MAX_DEPTH, MAX_VALUES, Slot, SlotData, Statement, Symbol, Unroll,
+    Value,
+};
 pub use module::{
     Global, ImageAccess, ImageShape, Kernel, Linkage, Module, Name, Parameter, ParameterKind, Qualifiers, Relocation,
 };
@@ -25,5 +28,5 @@ pub use op::{Access, Atomic, Binary, Cast, Compare, Fusion, Op, Query, Space, Un
 pub use resolve::{Definition, Resolver};
 pub use site::{DataKind, DataType, Demands, Member, Scope, Site, SourceFile, Variable};
 pub use target::{Isa, Target};
-pub use types::{Scalar, Type};
+pub use types::{Scalar, Type, little_endian};
 pub use verify::verify;

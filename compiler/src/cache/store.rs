@@ -35,6 +35,9 @@ impl Cache {
     }
 
     pub(super) fn write(&self, key: &Hash, bytes: &[u8]) -> io::Result<()> {
+        if (bytes.len() + blake3::OUT_LEN) as u64 > largest_file() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         if !is_private(&fs::symlink_metadata(&self.folder)?) {
             return Err(io::ErrorKind::PermissionDenied.into());
@@ -65,6 +68,14 @@ impl Cache {
     fn path(&self, key: &Hash) -> PathBuf {
         self.folder.join(key.to_hex().as_str())
     }
+}
+
+/// A write past this would kill the process with `SIGXFSZ`.
+fn largest_file() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills in the structure.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
 }
 
 /// Whether no other user can have written to it.

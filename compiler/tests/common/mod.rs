@@ -23,6 +23,7 @@ pub fn program(source: &str, tier: Tier) -> Program {
     Linked::new(&[Arc::new(unit)])
         .unwrap()
         .program(Target { isa }, Policy { tier, observer: Some(observer), ..Policy::default() })
+        .unwrap()
 }
 
 /// Each pointer gets a buffer of its own, and each other parameter the next of the numbers.

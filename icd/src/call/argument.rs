@@ -6,7 +6,7 @@ use std::slice;
 
 use opencl_sys::{CL_INVALID_VALUE, cl_int, cl_uint};
 
-use super::{FromC, OrFail, Result, ensure};
+use super::{FromC, OrFail, Result, ensure, ensure_room};
 
 impl FromC for bool {
     type Raw = cl_uint;
@@ -42,6 +42,8 @@ impl<T> FromC for List<'_, T> {
     unsafe fn from_c((count, pointer): Self::Raw) -> Result<Self> {
         // SAFETY: the application passes so many items.
         let items = (!pointer.is_null()).then(|| unsafe { slice::from_raw_parts(pointer.cast(), count as usize) });
+        // A call makes a few lists of its own from it.
+        ensure_room(items.map_or(0, |items: &[T]| 4 * size_of_val(items)))?;
         Ok(List { items, count })
     }
 }
@@ -102,7 +104,10 @@ impl FromC for Text<'_> {
 
     unsafe fn from_c(pointer: *mut c_void) -> Result<Self> {
         // SAFETY: the application passes a C string.
-        Ok(Text((!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer.cast()) }.to_string_lossy())))
+        let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer.cast()) });
+        // Each word of build options becomes a string.
+        ensure_room(text.map_or(0, |text| 32 * text.count_bytes()))?;
+        Ok(Text(text.map(CStr::to_string_lossy)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use opencl_sys::cl_int;
+use opencl_sys::{CL_OUT_OF_HOST_MEMORY, cl_int};
 
 use crate::context::Context;
 
@@ -18,6 +18,15 @@ impl Error {
     #[cold]
     pub fn new(code: cl_int, reason: impl Into<Cow<'static, str>>) -> Error {
         Error { code, reason: reason.into() }
+    }
+
+    pub fn out_of_memory() -> Error {
+        Error::new(CL_OUT_OF_HOST_MEMORY, "the process has too little memory left")
+    }
+
+    /// The compiler's refusal, which has that code unless memory ran out.
+    pub fn from_log(code: cl_int, log: String) -> Error {
+        Error::new(if log.ends_with(cranecl_room::OUT_OF_MEMORY) { CL_OUT_OF_HOST_MEMORY } else { code }, log)
     }
 
     pub fn with_code(self, code: cl_int) -> Error {
@@ -37,6 +46,12 @@ impl Error {
 #[inline]
 pub fn ensure(condition: bool, code: cl_int, reason: &'static str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::new(code, reason)) }
+}
+
+/// Comes before allocations whose size the application decides.
+#[inline]
+pub fn ensure_room(bytes: usize) -> Result<()> {
+    if cranecl_room::is_small(bytes) || cranecl_room::fits(bytes) { Ok(()) } else { Err(Error::out_of_memory()) }
 }
 
 pub trait OrFail<T> {

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use answer::{Answer, Results};
 pub use argument::{Bytes, List, Pattern, Properties, Text, UserData};
-pub use error::{Error, OrFail, Result, ensure};
+pub use error::{Error, OrFail, Result, ensure, ensure_room};
 pub use object::{Handle, Kind, Object, Ref};
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int};
 
@@ -43,13 +43,25 @@ pub fn guard<'a, T>(
     body: impl FnOnce() -> Result<T>,
     context: impl FnOnce() -> Option<&'a Context>,
 ) -> Result<T, cl_int> {
-    let outcome = catch_unwind(AssertUnwindSafe(body));
-    outcome.unwrap_or_else(|_| Err(Error::new(CL_OUT_OF_HOST_MEMORY, "the driver met an internal error"))).map_err(
-        |error| {
-            error.report(name, context());
-            error.code
-        },
-    )
+    let outcome = if cranecl_room::is_short() && !takes_no_memory(name) {
+        Err(Error::out_of_memory())
+    } else {
+        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| match panic.is::<cranecl_room::Refusal>() {
+            true => Err(Error::out_of_memory()),
+            false => Err(Error::new(CL_OUT_OF_HOST_MEMORY, "the driver met an internal error")),
+        })
+    };
+    outcome.map_err(|error| {
+        error.report(name, context());
+        error.code
+    })
+}
+
+/// These still work when memory has run out, so that the application can finish its work and free some.
+#[cold]
+fn takes_no_memory(name: &str) -> bool {
+    let starts = ["clGet", "clIcd", "clRetain", "clRelease", "clFlush", "clFinish", "clWait", "clSetUserEventStatus"];
+    starts.iter().any(|start| name.starts_with(start)) || (name.contains("Free") && !name.starts_with("clEnqueue"))
 }
 
 #[inline]

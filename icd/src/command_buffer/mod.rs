@@ -50,6 +50,7 @@ impl State {
 
     fn next_replay(&mut self) -> Result<Arc<Recording>> {
         ensure(self.is_finalised, CL_INVALID_OPERATION, "the command buffer is not finalised")?;
+        ensure_room(if self.recording.is_none() { 4 * size_of_val(&self.steps[..]) } else { 0 })?;
         // Kernels get better code as they are used, which only a new launch picks up.
         if self.recording.take_if(|recording| recording.has_earned_renewal(self.replays)).is_some() {
             self.dispatches().for_each(|dispatch| dispatch.refresh());

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use runtime::{Command, Shape};
 
 use super::{CommandBuffer, Step};
-use crate::buffer::{Triple, copy, copy_buffer, copy_rectangle, fill, rectangle};
+use crate::buffer_transfer::{Triple, copy, copy_buffer, copy_rectangle, fill, rectangle};
 use crate::image_transfer::{Colour, Origin, copy_image, fill_image, pixels_and_bytes};
 use crate::prelude::*;
 use crate::svm::{copy_pointed, fill_pointed};
@@ -56,6 +56,7 @@ impl Recorder<'_> {
         ensure(!state.is_finalised, CL_INVALID_OPERATION, "the command buffer is finalised")?;
         let are_known = points.waits.iter().all(|&point| (1..=state.steps.len()).contains(&(point as usize)));
         ensure(are_known, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "a sync-point is not one of the command buffer's")?;
+        state.steps.try_reserve(1).map_err(|_| Error::out_of_memory())?;
         state.steps.push(step);
         if let Some(place) = points.own {
             // SAFETY: the application passes a place for a sync-point, and we are done with the list.

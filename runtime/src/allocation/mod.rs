@@ -2,7 +2,7 @@
 
 mod spare;
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -25,7 +25,8 @@ unsafe impl Send for Allocation {}
 // SAFETY: as above.
 unsafe impl Sync for Allocation {}
 
-/// It comes from the C allocator, which reuses small ones without new page faults.
+/// It comes from the C allocator, which reuses small ones without new page faults. It may fail, so it never
+/// draws on the reserve that stands behind the global allocator.
 struct Block(NonNull<u8>, Layout);
 
 // SAFETY: it owns its bytes.
@@ -36,7 +37,7 @@ impl Block {
     fn new(size: usize) -> Option<Block> {
         let layout = Layout::from_size_align(size, 8).ok()?;
         // SAFETY: the size is not zero.
-        Some(Block(NonNull::new(unsafe { alloc::alloc(layout) })?, layout))
+        Some(Block(NonNull::new(unsafe { System.alloc(layout) })?, layout))
     }
 
     fn size(&self) -> usize {
@@ -47,7 +48,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) };
+        unsafe { System.dealloc(self.0.as_ptr(), self.1) };
     }
 }
 

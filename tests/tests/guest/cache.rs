@@ -1,8 +1,13 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use cranecl_cts_subset::*;
 
+use crate::process::{in_fork, intercept, limit};
+
+/// The size of an entry's last write.
+const CHECKSUM_BYTES: u32 = 32;
 const ROUNDS: u32 = 1500;
 
 /// A long kernel that uses a header, an option, a table, a variable and one of the library's tables.
@@ -63,6 +68,61 @@ fn code_is_reused_until_anything_changes() {
 fn a_cache_that_cannot_be_written_costs_only_time() {
     let home = Path::new("/dev/null/cache");
     assert_eq!([compiles(home, 9, 1), compiles(home, 9, 1)], [Some(true); 2]);
+}
+
+/// Runs `body` in another process that has this cache.
+fn with_cache(home: &Path, body: impl FnOnce()) {
+    in_subprocess(&[("XDG_CACHE_HOME", home.to_str().unwrap())], body);
+}
+
+#[test]
+fn a_process_that_is_killed_while_it_writes_leaves_nothing_that_is_used() {
+    let home = home("killed");
+    with_cache(&home, || {
+        limit(libc::RLIMIT_CORE, 0);
+        assert!(!in_fork(|| {
+            intercept(libc::SYS_write, CHECKSUM_BYTES, libc::SECCOMP_RET_KILL_PROCESS);
+            run(9, 1);
+        }));
+        assert!(matches!(&entries(&home)[..], [half] if fs::metadata(half).unwrap().len() > 1000));
+    });
+    assert_eq!([compiles(&home, 9, 1), compiles(&home, 9, 1)], [Some(true), Some(false)]);
+}
+
+#[test]
+fn a_full_disk_or_a_limit_on_file_sizes_costs_only_time() {
+    let home = home("full");
+    with_cache(&home, || {
+        limit(libc::RLIMIT_FSIZE, 1000);
+        run(9, 1);
+        limit(libc::RLIMIT_FSIZE, libc::RLIM_INFINITY);
+        assert!(in_fork(|| {
+            intercept(libc::SYS_write, CHECKSUM_BYTES, libc::SECCOMP_RET_ERRNO | libc::ENOSPC as u32);
+            run(9, 2);
+        }));
+    });
+    assert!(is_subprocess() || (home.exists() && entries(&home).is_empty()));
+}
+
+#[test]
+fn an_entry_that_another_user_could_have_written_is_not_run() {
+    let home = home("foreign");
+    let changes: [fn(&Path) -> std::io::Result<()>; 4] = [
+        |entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o620)),
+        |entry| fs::set_permissions(entry, fs::Permissions::from_mode(0o602)),
+        |entry| {
+            let elsewhere = entry.parent().unwrap().with_file_name("elsewhere");
+            fs::rename(entry, &elsewhere).and_then(|()| std::os::unix::fs::symlink(elsewhere, entry))
+        },
+        // Only root can give a file away.
+        |entry| std::os::unix::fs::chown(entry, Some(65534), None),
+    ];
+    assert_eq!([compiles(&home, 9, 1), compiles(&home, 9, 1)], [Some(true), Some(false)]);
+    for (number, change) in changes.into_iter().enumerate() {
+        let is_changed = change(&entries(&home)[0]).is_ok();
+        assert!(is_changed || number == 3);
+        assert_eq!(compiles(&home, 9, 1), Some(is_changed), "change {number}");
+    }
 }
 
 #[test]

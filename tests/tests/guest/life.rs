@@ -7,32 +7,11 @@ use std::time::Duration;
 use cranecl_cts_subset::sys::*;
 use cranecl_cts_subset::*;
 
-use crate::{ADD, add, memory, try_add};
+use crate::process::in_fork;
+use crate::{ADD, add, try_add};
 
 /// Waits for the host to change a word.
 const SPIN: &str = "kernel void k(volatile global int *v) { while (*v == 0); }";
-
-/// Runs `body` in a forked child, and returns whether that ended well within a minute.
-fn in_fork(body: impl FnOnce()) -> bool {
-    let mut status = -1;
-    // SAFETY: the child leaves by `_exit`.
-    unsafe {
-        match libc::fork() {
-            0 => {
-                libc::alarm(60);
-                libc::_exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err().into());
-            }
-            child => libc::waitpid(child, &mut status, 0),
-        };
-    }
-    status == 0
-}
-
-fn limit_address_space(bytes: u64) {
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: it only reads the structure.
-    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
-}
 
 #[test]
 fn a_child_forked_at_any_moment_can_use_the_driver() {
@@ -152,26 +131,6 @@ fn the_callers_rounding_mode_neither_matters_nor_changes() {
     assert_eq!((fegetround(), third.to_bits()), (TOWARD_ZERO, 0x3eaa_aaaa));
     fesetround(0);
     assert_eq!(s.read::<u32>(&buffer), [0x3eaa_aaab; 2]);
-}
-
-#[test]
-fn without_room_for_buffers_threads_or_code_calls_fail_or_make_do() {
-    in_subprocess(&[], || {
-        let s = Session::new();
-        let (kernel, small) = (s.kernel(ADD, ""), s.buffer(&[0i32]));
-        let large = make!(Mem, clCreateBuffer(s.context.raw(), 0, 8 << 20, null_mut())).unwrap();
-        let _limit_as_reported: u64 = s.device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-        limit_address_space(memory("VmSize") + (4 << 20));
-        let refused = make!(Mem, clCreateBuffer(s.context.raw(), 0, 256 << 20, null_mut()));
-        let filled = enqueue!(clEnqueueFillBuffer(s.queue.raw(), large.raw(), address(&7), 4, 0, 8 << 20));
-        let filled = filled.and_then(|event| event.wait());
-        let launched = s.launch(&kernel, &[1], None, &[&small, &1]).and_then(|event| event.wait());
-        limit_address_space(libc::RLIM_INFINITY);
-        assert_eq!((code(refused), code(filled)), (CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS));
-        assert!(s.read::<i32>(&large).iter().all(|&value| value == 7));
-        s.launch(&kernel, &[1], None, &[&small, &1]).unwrap();
-        assert_eq!(s.read::<i32>(&small), [1 + i32::from(launched.is_ok())]);
-    });
 }
 
 #[test]

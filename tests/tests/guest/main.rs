@@ -3,6 +3,10 @@
 mod binaries;
 mod cache;
 mod life;
+mod limits;
+mod process;
+mod saved_source;
+mod scarcity;
 mod settings;
 mod soak;
 mod stress;
@@ -22,11 +26,4 @@ fn try_add(s: &Session, amount: i32) -> Result<(), Error> {
 
 fn add(amount: i32) {
     try_add(&Session::new(), amount).unwrap();
-}
-
-/// A figure of `/proc/self/status`, in bytes.
-fn memory(name: &str) -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with(name)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
 }

@@ -2,7 +2,7 @@ use std::ptr::null_mut;
 
 use cranecl_cts_subset::*;
 
-use crate::memory;
+use crate::process::memory;
 
 /// Each round has a build, 10 buffers and 100 launches.
 fn soak(rounds: i32) {

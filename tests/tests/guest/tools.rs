@@ -91,8 +91,7 @@ fn the_jitdump_has_names_code_and_lines() {
     in_subprocess(&[("CRANECL_PERF", directory.to_str().unwrap())], || {
         run_blend("");
         let dump = std::fs::read(directory.join(format!("jit-{}.dump", std::process::id()))).unwrap();
-        let number =
-            |at: usize, size: usize| dump[at..at + size].iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+        let number = |at: usize, size: usize| cranecl_ir::little_endian(&dump[at..at + size]) as usize;
         let text = |at: usize| std::ffi::CStr::from_bytes_until_nul(&dump[at..]).unwrap().to_str().unwrap();
         assert_eq!(number(0, 4), 0x4a69_5444);
 

@@ -9,6 +9,7 @@
 use cranecl_ir::{Arm, Binary, Call, Callee, If, Loop, Op, Statement, Type, Unary, Value};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranelift_codegen::isa::CallConv;
+use rustc_hash::FxHashMap;
 
 use super::{Form, Lowering, without_pointers};
 
@@ -47,6 +48,12 @@ impl Tail<'_> {
             }
         }
     }
+}
+
+/// The values, with each of `results` replaced by what is yielded for it.
+fn substitute(values: &[Value], results: &[Value], yields: &[Value]) -> Vec<Value> {
+    let yielded: FxHashMap<&Value, &Value> = results.iter().zip(yields).collect();
+    values.iter().map(|value| **yielded.get(value).unwrap_or(&value)).collect()
 }
 
 /// The blocks of an `If`'s arms, to which the arms of the `If` before it have already branched.
@@ -122,7 +129,13 @@ impl Lowering<'_> {
                         let known = this.constant(Type::BOOL, u64::from(side == 0));
                         this.bind(branch.condition, known);
                     }
-                    let tail = Tail::Yield { yields, results: &branch.results, next };
+                    // Every early return nests the rest of its function, so a chain of yields could be long.
+                    let tail = match *next {
+                        Tail::Yield { yields: outer, results, next } => {
+                            Tail::Yield { yields: &substitute(outer, &branch.results, yields), results, next }
+                        }
+                        _ => Tail::Yield { yields, results: &branch.results, next },
+                    };
                     this.scoped(|this| this.region(body, &tail));
                 }
             }

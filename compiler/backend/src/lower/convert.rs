@@ -83,8 +83,7 @@ impl Lowering<'_> {
         let lanes: Vec<u64> = match cast {
             Cast::Bits => {
                 let bytes = bytes_of(from, &lanes);
-                let lane = |bytes: &[u8]| bytes.iter().rev().fold(0, |lane, &byte| lane << 8 | u64::from(byte));
-                bytes.chunks(to.lane_bytes() as usize).map(lane).collect()
+                bytes.chunks(to.lane_bytes() as usize).map(cranecl_ir::little_endian).collect()
             }
             Cast::SignExtend => lanes.iter().map(|&lane| from.signed(lane) as u64 & to.ones()).collect(),
             _ => lanes.iter().map(|lane| lane & to.ones()).collect(),

@@ -1,4 +1,4 @@
-//! From the checked tree to the IR. Nothing here can fail.
+//! From the checked tree to the IR. Nothing here can fail, but for its size.
 //!
 //! A value is a list of scalars: one for each component of a vector, and two for a `long long`. Variables whose address
 //! is never taken are the builder's variables; arrays, structs and the rest are slots. Only what a kernel or another
@@ -56,10 +56,20 @@ pub fn lower<'a>(
         }
     }
     let mut module = Module { kernels: unit.kernels, ..Module::default() };
-    let mut imports = Vec::new();
+    let (mut imports, mut values) = (Vec::new(), 0);
     while let Some(&function) = reach.functions.get(module.functions.len() + imports.len()) {
         match function.body.get() {
-            Some(body) => module.functions.push(lower_function(arena, function, body, options, &mut reach)),
+            Some(body) => {
+                let lowered = lower_function(arena, function, body, options, &mut reach);
+                values += lowered.value_count();
+                if values > ir::MAX_VALUES {
+                    let limit = ir::MAX_VALUES;
+                    cranecl_room::refuse(format!(
+                        "error: the program is too long: the limit is {limit} instructions\n"
+                    ));
+                }
+                module.functions.push(lowered);
+            }
             None => imports.push(function.symbol.into()),
         }
     }
@@ -111,6 +121,7 @@ fn lower_variable<'a>(variable: &Variable<'a>, name: Name, reach: &mut Reach<'a,
         addend: address.offset,
     });
     let declared = variable.declared.get();
+    cranecl_room::require(bytes.len());
     Global {
         name,
         linkage: if let Duration::Static(linkage) = variable.duration.get() { linkage } else { Linkage::Internal },

@@ -265,6 +265,9 @@ impl<'a> Preprocessor<'a> {
 
     /// Accounts for tokens or bytes that are about to be made.
     fn charge(&mut self, work: usize, span: Span) -> Result<()> {
+        if self.work % cranecl_room::STEPS + work >= cranecl_room::STEPS {
+            cranecl_room::require(0);
+        }
         self.work += work;
         let is_too_long = work.max(self.pending.len()).max(self.arguments.len()) > limits::EXPANSION_TOKENS;
         if is_too_long || self.work > limits::EXPANSION_WORK || self.session.has_given_up() {

@@ -66,6 +66,7 @@ impl<'a> Preprocessor<'a> {
             let message = format!("the program is too long: the limits are {bytes} bytes and {files} inclusions");
             return Err(self.session.fatal(span, message));
         }
+        cranecl_room::require(4 * bytes);
         Ok(())
     }
 

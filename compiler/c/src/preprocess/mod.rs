@@ -100,6 +100,9 @@ impl<'a> Preprocessor<'a> {
     pub fn next(&mut self) -> Token<'a> {
         let token = self.next_expanded();
         self.token_count += 1;
+        if self.token_count.is_multiple_of(cranecl_room::STEPS) {
+            cranecl_room::require(0);
+        }
         if self.token_count > limits::TOKENS || self.output.len() > limits::SOURCE_BYTES {
             let message = format!("the program is too long: the limit is {} tokens", limits::TOKENS);
             self.session.fatal(token.span, message);

@@ -21,7 +21,7 @@ use crate::builder::RegionId;
 use crate::{Builder, FactsTable, Level, prune};
 
 /// Inlining and unrolling may make a kernel this long.
-const MAX_INSTRUCTIONS: usize = 4_000_000;
+pub const MAX_INSTRUCTIONS: usize = 4_000_000;
 /// Computing so many needless instructions is cheaper than a branch that may be mispredicted, or than masking.
 const MAX_SPECULATED: u32 = 12;
 
@@ -62,8 +62,14 @@ pub trait Environment {
 /// The result keeps all parameters, and calls native code only. The error is a line for the build log.
 pub fn rewrite(source: &Function, environment: &dyn Environment) -> Result<(Function, FactsTable), String> {
     let builder = Builder::new(source.name.clone(), environment.target(), Level::Kernel, source.value_count() + 200);
-    let mut rewriter =
-        Rewriter { builder, environment, symbols: FxHashMap::default(), pure_calls: FxHashMap::default(), copied: 0 };
+    let mut rewriter = Rewriter {
+        builder,
+        environment,
+        symbols: FxHashMap::default(),
+        pure_calls: FxHashMap::default(),
+        copied: 0,
+        depth: 0,
+    };
     let mut frame = Frame::new(source);
     for (index, &parameter) in source.parameters.iter().enumerate() {
         let ty = source.ty(parameter);
@@ -89,6 +95,7 @@ struct Rewriter<'a> {
     symbols: FxHashMap<Name, Symbol>,
     pure_calls: FxHashMap<CallKey, (RegionId, Vec<Value>)>,
     copied: usize,
+    depth: usize,
 }
 
 type CallKey = (*const Function, Vec<Value>);
@@ -121,7 +128,14 @@ impl Rewriter<'_> {
         self.copied += statements.len() + 1;
         if self.copied > MAX_INSTRUCTIONS {
             let name = &self.builder.function.name;
-            return Err(format!("error: `{name}` has more than {MAX_INSTRUCTIONS} instructions once it is inlined\n"));
+            return Err(format!(
+                "error: `{name}` is too long with its calls inlined: the limit is {MAX_INSTRUCTIONS} instructions\n"
+            ));
+        }
+        self.depth += 1;
+        if self.depth > cranecl_ir::MAX_DEPTH {
+            let (name, limit) = (&self.builder.function.name, cranecl_ir::MAX_DEPTH);
+            return Err(format!("error: `{name}` nests calls and branches too deeply: the limit is {limit} levels\n"));
         }
         for statement in statements {
             let results = match statement {
@@ -138,6 +152,7 @@ impl Rewriter<'_> {
             };
             frame.bind(statement.results(), &results);
         }
+        self.depth -= 1;
         Ok(())
     }
 
@@ -218,7 +233,7 @@ impl Rewriter<'_> {
             _ => return None,
         };
         let bytes = bytes.get(usize::try_from(offset).ok()?..)?.get(..ty.bytes() as usize)?;
-        Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        Some(cranecl_ir::little_endian(bytes))
     }
 
     fn arm(&mut self, frame: &mut Frame, arm: &Arm) -> Result<Vec<Value>, String> {

@@ -298,9 +298,10 @@ impl Emitter<'_> {
         let index = self.out.resize(Cast::SignExtend, index, ty.as_int().scalar);
         let mut found = self.out.undef(ty);
         for (piece, first) in table.chunks(lanes * bytes).zip((0..).step_by(lanes)) {
-            let element = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            let piece =
-                self.out.lane_constants(ty, piece.chunks(bytes).map(element).chain(std::iter::repeat(0)).take(lanes));
+            let piece = self.out.lane_constants(
+                ty,
+                piece.chunks(bytes).map(cranecl_ir::little_endian).chain(std::iter::repeat(0)).take(lanes),
+            );
             let (picked, is_before) =
                 (self.out.emit(Op::Permute(piece, index), ty), self.out.compare_with(Compare::SLt, index, first));
             found = self.out.select(is_before, found, picked);

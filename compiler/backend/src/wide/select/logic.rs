@@ -222,7 +222,7 @@ impl<'a> Selector<'a> {
         let comparison = self.absorbable(mask).filter(|node| node.data.cond_code() == Some(IntCC::Equal))?;
         let &[tested, bit] = operands_of(self.absorbable(comparison.operands[0]), Opcode::Band)? else { return None };
         let (bytes, lane) = (self.vector_bytes(bit)?, lane_bytes(self.ty(bit)) as usize);
-        let bit = bytes[..lane].iter().rfold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+        let bit = cranecl_ir::little_endian(&bytes[..lane]);
         let is_uniform = bytes[lane..] == bytes[..bytes.len() - lane];
         (is_uniform && bit.is_power_of_two() && self.is_filled_with(comparison.operands[1], 0))
             .then(|| (tested, bit.ilog2()))
