@@ -56,6 +56,7 @@ impl Inventor {
     pub(super) fn declare_memories(&mut self) -> Vec<Statement> {
         for _ in 0..self.random.usize(1..3) {
             let (element, stride) = (self.element(), self.pick(&[1, 1, 1, 2, 3, 4, 5, 8, 16]));
+            let stride = if self.features.rows { Inventor::ROW + Inventor::ROW_MARGIN } else { stride };
             let mode = self.owned(self.name(self.ids.linear), self.name(self.ids.total));
             // Twins may later be given the same buffer.
             for _ in 0..self.pick(&[1, 1, 2]) {
@@ -284,6 +285,14 @@ impl Inventor {
 
     /// The index of an element that this work-item may write.
     pub(super) fn writable_index(&mut self, memory: &Memory, depth: u32) -> Expression {
+        if let Some(column) = self.column.clone().filter(|_| memory.stride > Inventor::ROW && self.percent(90)) {
+            let shift = match self.random.u8(..6) {
+                0 => self.name(self.ids.few),
+                1 => Expression::number(self.index, self.random.i128(1..Inventor::ROW_MARGIN as i128)),
+                _ => return self.own_index(memory, column),
+            };
+            return self.own_index(memory, column.binary(Binary::Add, shift));
+        }
         let part = match self.percent(50) {
             true => Expression::number(self.index, self.random.i128(0..memory.stride as i128)),
             false => {

@@ -34,6 +34,19 @@ impl Inventor {
     }
 
     fn range(&mut self, dimensions: usize) -> Launch {
+        if self.features.rows {
+            let global =
+                [0, 1, 2].map(|d| if d < dimensions { self.pick(&[1, 1, 2, 5 + 12 * usize::from(d == 0)]) } else { 1 });
+            let local = self.features.groups.then_some(global);
+            return Launch {
+                dimensions,
+                global,
+                local,
+                offset: [0; 3],
+                bindings: Vec::new(),
+                is_fenced: self.percent(50),
+            };
+        }
         let most_items = self.pick(&[64, 256, 256, 1024, 4096]) * 8 / (8 + self.budget);
         let (mut local, mut global, mut offset) = ([1; 3], [1; 3], [0; 3]);
         let (is_round, has_offset) = (self.percent(60), self.features.far_offsets || self.percent(20));

@@ -30,6 +30,7 @@ pub fn program(random: &mut Rng) -> Program {
         syncing_functions: Vec::new(),
         ids: Ids::default(),
         recent: Vec::new(),
+        column: None,
         next_id: 0,
     };
     inventor.kernel();
@@ -54,12 +55,15 @@ struct Features {
     wild_indices: bool,
     /// Global offsets near 2^31 and 2^32.
     far_offsets: bool,
+    /// Few work-items, each with long rows of memory that its loops walk along.
+    rows: bool,
 }
 
 impl Features {
     fn new(random: &mut Rng) -> Features {
         let mut percent = |chance| random.u8(..100) < chance;
-        let (groups, modern) = (percent(55), percent(40));
+        let rows = percent(15);
+        let (groups, modern) = (percent(if rows { 20 } else { 55 }), percent(40));
         Features {
             groups,
             modern,
@@ -67,7 +71,7 @@ impl Features {
             vectors: percent(40),
             records: percent(25),
             branches: percent(70),
-            loops: percent(65),
+            loops: rows || percent(65),
             jumps: percent(40),
             calls: percent(25),
             arrays: percent(35),
@@ -75,6 +79,7 @@ impl Features {
             atomics: percent(25),
             wild_indices: percent(50),
             far_offsets: percent(8),
+            rows,
         }
     }
 }
@@ -102,6 +107,7 @@ struct Ids {
     group: usize,
     width: usize,
     limit: usize,
+    few: usize,
     wrap: usize,
 }
 
@@ -125,10 +131,16 @@ struct Inventor {
     ids: Ids,
     /// Expressions that may be written again, each with whether it is uniform.
     recent: Vec<(Expression, bool)>,
+    /// The counter of the loop that is walking along the rows, which stays below [`Inventor::ROW`].
+    column: Option<Expression>,
     next_id: usize,
 }
 
 impl Inventor {
+    const ROW: usize = 50;
+    /// A row has these many more elements, for neighbours.
+    const ROW_MARGIN: usize = 10;
+
     fn kernel(&mut self) {
         self.program.sub_group_size = self.features.sub_groups.then(|| self.pick(&[8, 16]));
         self.scalars = (0..self.random.usize(1..5)).map(|_| self.pick(&Scalar::ALL)).collect();
@@ -167,7 +179,7 @@ impl Inventor {
             let variable = self.parameter(name, Kind::Parameter(ty), role);
             self.visible.push(Visible { variable, ty, is_uniform: true, is_natural: true });
         }
-        (self.ids.width, self.ids.limit) = (self.parameters[0].0, self.parameters[1].0);
+        [self.ids.width, self.ids.limit, self.ids.few] = [0, 1, 2].map(|place| self.parameters[place].0);
         self.ids.wrap = self.parameter("wrap", Kind::Parameter(Type::UINT), Role::Wrap);
         let is_relative = self.features.far_offsets || self.percent(15);
         for (d, name) in ["x", "y", "z"].into_iter().enumerate().take(dimensions) {

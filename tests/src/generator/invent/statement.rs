@@ -76,6 +76,7 @@ impl Inventor {
     fn some_statements(&mut self, context: &Context) -> Option<Vec<Statement>> {
         let (nests, features) = (context.depth < 4, &self.features);
         let statement = match self.random.u8(..32) {
+            11..28 if nests && features.rows && self.column.is_none() && context.loops < 2 => self.walk(context),
             0..6 => self.assignment(context)?,
             6..10 => self.store(|_| true)?,
             11..15 if nests && features.branches => self.branch(context),
@@ -188,7 +189,7 @@ impl Inventor {
         let index = self.index;
         let number = |value| Expression::number(index, value);
         let variable = self.declare("i", Kind::Value(number(0)));
-        let (counter, ids, few) = (self.name(variable), self.ids, self.name(self.parameters[2].0).to(index.scalar));
+        let (counter, ids, few) = (self.name(variable), self.ids, self.name(self.ids.few).to(index.scalar));
         let up_to = |end| counter.clone().compare(Compare::Less, end);
         let following = counter.clone().by(Add, 1);
         let (mut is_uniform, mut runs_evenly) = (true, true);
@@ -237,6 +238,34 @@ impl Inventor {
             self.visible.push(Visible { variable, ty: index, is_uniform: false, is_natural: true });
         }
         let action = Action::Loop { tests_first: self.percent(85), is_unrolled: self.percent(15) };
+        self.statement(action, [counter, start, condition, next], [body])
+    }
+
+    /// A loop along the rows, up or down, whose rounds could run side by side unless one needs another's result.
+    fn walk(&mut self, context: &Context) -> Statement {
+        use Binary::*;
+        let variable = self.declare("column", Kind::Value(Expression::number(self.index, 0)));
+        let (counter, is_uniform, step) = (self.name(variable), self.percent(75), self.pick(&[1, 1, 1, 2]));
+        let low = if self.percent(70) { Expression::number(self.index, step) } else { self.natural(is_uniform, 0) };
+        let low = low.by(Min, 20).by(Max, step);
+        let mut high = Expression::number(self.index, self.random.i128(21..Inventor::ROW as i128));
+        if self.percent(60) {
+            high = high.binary(Subtract, self.natural(is_uniform, 0).by(Remainder, 19));
+        }
+        let [start, condition, next] = if self.percent(70) {
+            let comparison = self.pick(&[Compare::Less, Compare::Less, Compare::AtMost]);
+            [low, counter.clone().compare(comparison, high), counter.clone().by(Add, step)]
+        } else {
+            let comparison = self.pick(&[Compare::Greater, Compare::AtLeast]);
+            [high, counter.clone().compare(comparison, low), counter.clone().by(Subtract, step)]
+        };
+        let inner = Context { loops: context.loops + 1, ..context.within(false) };
+        self.visible.push(Visible { variable, ty: self.index, is_uniform: false, is_natural: true });
+        self.column = Some(counter.clone());
+        let body = self.closed_block(&inner.with_exit(Action::Break).with_exit(Action::Continue));
+        self.column = None;
+        self.visible.retain(|visible| visible.variable != variable);
+        let action = Action::Loop { tests_first: true, is_unrolled: false };
         self.statement(action, [counter, start, condition, next], [body])
     }
 
