@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use cranecl_ir::{self as ir, Global, Linkage, Name, Space};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use spirv::{Capability, LinkageType, Op};
 
@@ -39,6 +39,8 @@ pub struct Declarations<'a> {
     pub fingerprint: u64,
     /// The functions that kernels enqueue, each with the size and the alignment of its captures.
     pub blocks: RefCell<Vec<(Id, u32, u32)>>,
+    /// Those of the entry points.
+    kernel_names: FxHashSet<Name>,
     decorations: FxHashMap<Id, Decorations>,
     undecorated: Decorations,
     types: FxHashMap<Id, Rc<Type>>,
@@ -99,8 +101,9 @@ impl<'a> Declarations<'a> {
             Op::MemoryModel if operands.words == [2, 2] => {}
             Op::MemoryModel => return Err("the module must be for OpenCL with 64-bit addresses".into()),
             Op::EntryPoint => {
-                let [_, function] = operands.take()?;
-                self.entry_points.push((function, operands.string()?.into()));
+                let ([_, function], name) = (operands.take()?, Name::from(operands.string()?));
+                self.kernel_names.insert(name.clone());
+                self.entry_points.push((function, name));
             }
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.entry(operands.word()?).or_default().push(operands),
             Op::Name => _ = self.names.insert(operands.word()?, operands.string()?),
@@ -182,7 +185,7 @@ impl<'a> Declarations<'a> {
     fn linkage(&self, id: Id) -> (Name, Linkage, bool) {
         match self.decorations(id).linkage.clone() {
             Some((name, LinkageType::Import)) => (name, Linkage::External, true),
-            Some((name, kind)) if !self.entry_points.iter().any(|entry| entry.1 == name) => {
+            Some((name, kind)) if !self.kernel_names.contains(&name) => {
                 (name, if kind == LinkageType::Export { Linkage::External } else { Linkage::Shared }, false)
             }
             _ => (format!("{}%{id}", self.names.get(&id).map_or("", String::as_str)).into(), Linkage::Internal, false),

@@ -28,11 +28,8 @@ fn both_byte_orders_are_read() {
 
 #[test]
 fn a_damaged_module_is_refused_or_sound() {
-    let mut state = 1u64;
-    let mut below = |count: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % count
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |count: usize| random.usize(..count);
     let mut refused = 0;
     for _ in 0..3000 {
         let mut bytes = SAMPLE.to_vec();

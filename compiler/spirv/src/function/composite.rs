@@ -7,7 +7,6 @@ use spirv::Op;
 
 use super::{Operand, Step, Translator, Values};
 use crate::Result;
-use crate::binary::Instruction;
 
 impl<'a> Translator<'a> {
     pub(super) fn composite(&mut self, Step { ty, operands, .. }: &mut Step<'a>) -> Result<Option<Values>> {
@@ -52,11 +51,6 @@ impl<'a> Translator<'a> {
             }
             _ => return Ok(None),
         }))
-    }
-
-    pub(super) fn exactly<const N: usize>(&mut self, operands: &mut Instruction<'_>) -> Result<[Operand; N]> {
-        let taken: Vec<_> = (0..N).map(|_| self.next(operands)).collect::<Result<_>>()?;
-        Ok(taken.try_into().ok().expect("there are so many"))
     }
 }
 

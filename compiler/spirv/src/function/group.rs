@@ -1,6 +1,5 @@
 //! What the work-items of a work-group or a sub-group do together.
 
-use cranecl_ir::{self as ir, Binary, Compare};
 use spirv::{Op, Scope};
 
 use super::library::Sign;
@@ -86,26 +85,6 @@ impl<'a> Translator<'a> {
             _ => return Err("this instruction is not supported".into()),
         };
         self.call_with(&format!("intel_sub_group_{name}"), &arguments, Sign::Unsigned, result)
-    }
-
-    /// The operands are a memory scope and semantics, which need not be constants.
-    pub(super) fn fence(&mut self, operands: &mut Instruction<'_>) -> Result<()> {
-        const ORDERS: u64 = 0x1e;
-        const SHARED_MEMORIES: u64 = 0xa00;
-        let (scope, semantics) = (self.index(operands, false)?, self.index(operands, false)?);
-        let mut is_needed = self.test_constant(Compare::ULe, scope, Scope::Device as u64);
-        for bits in [ORDERS, SHARED_MEMORIES] {
-            let chosen = self.with_constant(Binary::And, semantics, bits);
-            let is_chosen = self.test_constant(Compare::Ne, chosen, 0);
-            is_needed = self.binary(Binary::And, is_needed, is_chosen);
-        }
-        let (fence, after) = (self.block(), self.block());
-        self.branch(is_needed, fence, after);
-        self.switch_to(fence);
-        self.push(ir::Op::Fence, ir::Type::VOID);
-        self.jump(after);
-        self.switch_to(after);
-        Ok(())
     }
 }
 

@@ -1,7 +1,5 @@
 //! Calls into the kernel library. SPIR-V's integers have no sign, so the instruction says which overload is meant.
 
-use std::rc::Rc;
-
 use cranecl_builtins::{self as library, Element, Overload, Pointee, overloads};
 use cranecl_ir::{self as ir, Callee, Space, Value};
 
@@ -169,15 +167,5 @@ impl Translator<'_> {
 
     pub(super) fn int(&mut self, bits: u64) -> Operand {
         Operand::of(Kind::Int(ir::Type::I32), self.constant(ir::Type::I32, bits))
-    }
-}
-
-impl Operand {
-    pub(super) fn new(ty: Rc<Type>, values: impl IntoIterator<Item = Value>) -> Operand {
-        Operand { ty, values: values.into_iter().collect(), origin: None }
-    }
-
-    pub(super) fn of(kind: Kind, value: Value) -> Operand {
-        Operand::new(Rc::new(Type::new(kind, false)), [value])
     }
 }

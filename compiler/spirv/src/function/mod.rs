@@ -1,26 +1,31 @@
 //! Translates a function's body. Each submodule takes one family of instructions.
 
 mod arithmetic;
+mod atomic;
+mod built_in;
 mod composite;
 mod control;
+mod copy;
 mod device;
 mod extended;
 mod group;
 mod image;
 mod library;
 mod memory;
+mod operands;
+mod specialised;
 
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use cranecl_cfg::{Block, Builder, Variable};
-use cranecl_ir::{self as ir, Callee, Isa, Linkage, Name, Op, Space, Target, Value};
+use cranecl_ir::{self as ir, Callee, Linkage, Name, Space, Value};
 pub use library::element;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+pub use specialised::evaluate;
 
 use crate::binary::Instruction;
-use crate::constant::{Constant, Form, Scalar};
 use crate::declarations::{Declarations, Definition};
 use crate::types::{Kind, Type};
 use crate::{Id, Result};
@@ -91,40 +96,6 @@ pub fn entry<'a>(
     translator.finish()
 }
 
-/// `OpSpecConstantOp`: translates the instruction as if it stood in a function, and computes what that makes.
-pub fn evaluate<'a>(
-    operands: Instruction<'a>,
-    ty: &Rc<Type>,
-    id: Id,
-    known: &'a Declarations<'a>,
-) -> Result<SmallVec<[Scalar; 1]>> {
-    fn fold(function: &ir::Function, value: Value) -> Option<Scalar> {
-        match function.op(value) {
-            Op::Const(bits) => Some(Scalar { bits, base: None }),
-            Op::Undef => Some(Scalar { bits: 0, base: None }),
-            Op::Address(symbol) => Some(Scalar { bits: 0, base: Some(function.symbols[symbol].clone()) }),
-            op => {
-                let operands: Vec<_> =
-                    op.operands().into_iter().map(|it| Some((it, fold(function, it)?))).collect::<Option<_>>()?;
-                let keeps_base = matches!(op, Op::PtrAdd(..) | Op::Cast(ir::Cast::Bits, _));
-                if operands.iter().skip(keeps_base.into()).any(|operand| operand.1.base.is_some()) {
-                    return None;
-                }
-                let bits =
-                    |it| (function.ty(it), operands.iter().find(|known| known.0 == it).map_or(0, |known| known.1.bits));
-                let bits = cranecl_opt::evaluate(op, function.ty(value), Target { isa: Isa::Scalar }, bits)?;
-                Some(Scalar { bits, base: operands.first()?.1.base.clone() })
-            }
-        }
-    }
-
-    let mut translator = Translator::new("".into(), Linkage::Internal, known);
-    let values = translator.compute(Step { ty: ty.clone(), id, operands })?.values;
-    let constants = translator.function().clone();
-    translator.finish()?;
-    values.into_iter().map(|value| fold(&constants, value).ok_or_else(|| "it is not constant".into())).collect()
-}
-
 impl<'a> Translator<'a> {
     fn new(name: Name, linkage: Linkage, known: &'a Declarations<'a>) -> Translator<'a> {
         Translator {
@@ -183,94 +154,6 @@ impl<'a> Translator<'a> {
             Ok(())
         } else {
             Err("a value has the wrong type".into())
-        }
-    }
-
-    fn define(&mut self, id: Id, operand: Operand) -> Result<()> {
-        if self.far_uses.contains(&id) {
-            let variables = operand.values.iter().map(|&value| {
-                let variable = self.builder.variable(self.builder.ty(value));
-                self.builder.write(variable, value);
-                variable
-            });
-            self.travelling.insert(id, variables.collect());
-        }
-        if self.results.insert(id, (operand, self.label)).is_some() {
-            Err(format!("%{id} is defined twice"))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn operand(&mut self, id: Id) -> Result<Operand> {
-        if let Some((operand, label)) = self.results.get(&id) {
-            self.known.spend(operand.values.len() as u64)?;
-            let mut operand = operand.clone();
-            if let Some(variables) = self.travelling.get(&id).filter(|_| *label != self.label) {
-                for (value, &variable) in operand.values.iter_mut().zip(variables) {
-                    if !self.builder.function().op(*value).is_floating() {
-                        *value = self.builder.read(variable);
-                    }
-                }
-            }
-            return Ok(operand);
-        }
-        if let Some(ty) = self.known.built_ins.get(&id) {
-            return Ok(Operand { ty: ty.clone(), values: self.built_in_address(id, ty)?, origin: None });
-        }
-        let (constant, mut values) = (self.known.constant(id)?, Values::new());
-        self.materialise(constant, &mut values)?;
-        Ok(Operand { ty: constant.ty.clone(), values, origin: None })
-    }
-
-    fn materialise(&mut self, constant: &Constant, values: &mut Values) -> Result<()> {
-        if let Form::Composite(parts) = &constant.form {
-            self.known.spend(parts.len() as u64)?;
-            return parts.iter().try_for_each(|part| self.materialise(part, values));
-        }
-        for (index, (_, register)) in self.known.scalars(&constant.ty)?.into_iter().enumerate() {
-            values.push(match &constant.form {
-                Form::Scalars(scalars) => match &scalars[index] {
-                    Scalar { bits, base: None } => self.constant(register, *bits),
-                    Scalar { bits, base: Some(name) } => {
-                        let address = self.address_of(name);
-                        let address = self.offset(address, *bits);
-                        self.cast(ir::Cast::Bits, address, register)
-                    }
-                },
-                // Zero serves for an undefined value too, which unlike the IR's must be the same at each use.
-                _ => self.constant(register, 0),
-            });
-        }
-        Ok(())
-    }
-
-    fn address_of(&mut self, name: &str) -> Value {
-        let symbol = self.symbol(name);
-        self.push(Op::Address(symbol), ir::Type::PTR)
-    }
-
-    fn next(&mut self, operands: &mut Instruction<'_>) -> Result<Operand> {
-        self.operand(operands.word()?)
-    }
-
-    fn rest(&mut self, operands: &mut Instruction<'_>) -> Result<Vec<Operand>> {
-        std::mem::take(&mut operands.words).iter().map(|&id| self.operand(id)).collect()
-    }
-
-    /// An operand that is one scalar of that type.
-    fn scalar(&mut self, operands: &mut Instruction<'_>, register: ir::Type) -> Result<Value> {
-        match self.next(operands)?.values[..] {
-            [value] if self.ty(value) == register => Ok(value),
-            _ => Err(format!("expected a scalar {register}")),
-        }
-    }
-
-    /// An integer operand of any width, as an `I64`.
-    fn index(&mut self, operands: &mut Instruction<'_>, is_signed: bool) -> Result<Value> {
-        match self.next(operands)?.values[..] {
-            [value] if self.ty(value).is_int() => Ok(self.resize(value, ir::Type::I64, is_signed)),
-            _ => Err("expected an integer".into()),
         }
     }
 
