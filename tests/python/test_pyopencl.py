@@ -6,6 +6,8 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
+from mako.template import Template
+from pyopencl._cluda import CLUDA_PREAMBLE
 from pyopencl.algorithm import RadixSort
 from pyopencl.elementwise import ElementwiseKernel
 from pyopencl.reduction import ReductionKernel
@@ -49,6 +51,27 @@ def test_scan(values):
 def test_sort(values):
     (ordered,), _ = RadixSort(values.context, "int *x", "x[i]", ["x"])(values, key_bits=10)
     assert np.array_equal(ordered.get(), np.sort(VALUES))
+
+
+def test_cluda(values):
+    source = """
+    WITHIN_KERNEL long squared(int x) { return (long)x * x; }
+
+    KERNEL REQD_WG_SIZE(16, 4, 1) void sums(GLOBAL_MEM long *out, GLOBAL_MEM int *in, LOCAL_MEM_ARG long *rows) {
+        LOCAL_MEM long tile[4][16];
+        tile[LID_1][LID_0] = squared(in[((GID_1 * GDIM_0 + GID_0) * LDIM_1 + LID_1) * LDIM_0 + LID_0]);
+        for (int step = LDIM_0 / 2; step > 0; step /= 2) {
+            local_barrier();
+            if (LID_0 < step) tile[LID_1][LID_0] += tile[LID_1][LID_0 + step];
+        }
+        if (LID_0 == 0) rows[LID_1] = tile[LID_1][0];
+        local_barrier();
+        if (LID_0 + LID_1 == 0) out[GID_1 * GDIM_0 + GID_0] = rows[0] + rows[1] + rows[2] + rows[3];
+    }"""
+    program = cl.Program(values.context, Template(CLUDA_PREAMBLE + source).render(double_support=True)).build()
+    sums = cla.empty(values.queue, 30 * 50, np.int64)
+    program.sums(values.queue, (16 * 30, 4 * 50), (16, 4), sums.data, values.data, cl.LocalMemory(32))
+    assert np.array_equal(sums.get(), (VALUES[: 64 * sums.size].astype(np.int64) ** 2).reshape(-1, 64).sum(axis=1))
 
 
 def scaled_sum(factor):
