@@ -54,9 +54,11 @@ pub fn emulated(program: &Path) -> Command {
     command
 }
 
-/// Runs `body` once at each `CRANECL_ISA` level, as [`in_subprocess`] does. Levels above the CPU's repeat its best.
+/// Runs `body` once at each `CRANECL_ISA` level, as [`in_subprocess`] does. Levels above the CPU's repeat its best. If
+/// the variable is set already, that is the only level.
 pub fn at_each_isa(body: impl Fn()) {
-    for level in ["scalar", "sse2", "avx2", "avx512"] {
+    let chosen = std::env::var("CRANECL_ISA");
+    for level in chosen.as_deref().map_or(vec!["scalar", "sse2", "avx2", "avx512"], |level| vec![level]) {
         in_subprocess(&[("CRANECL_ISA", level)], &body);
     }
 }

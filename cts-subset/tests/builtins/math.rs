@@ -339,7 +339,8 @@ fn worst_errors() {
     let only = std::env::var("ONLY").unwrap_or_default();
     let stride: usize = std::env::var("STRIDE").map_or(61, |stride| stride.parse().unwrap());
     let (session, mut failures) = (Session::new(), Vec::new());
-    for &(expression, reference, half_limit, limit) in FUNCTIONS {
+    let exact = EXACT.iter().filter(|row| matches!(row.1, Unary(_))).map(|&(expression, f)| (expression, f, 0.5, 0.5));
+    for (expression, reference, half_limit, limit) in FUNCTIONS.iter().copied().chain(exact) {
         let name = expression.split('(').next().unwrap();
         if !only.is_empty() && !only.split(',').any(|wanted| wanted == name) {
             continue;

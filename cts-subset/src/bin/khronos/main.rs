@@ -69,7 +69,7 @@ fn run(suite: &Suite, arguments: &Arguments) -> Result<usize> {
     tests.retain(|test| arguments.only.is_empty() || arguments.only.iter().any(|part| test.contains(part)));
     tests.retain(|test| !arguments.unpassed || recorded.status(test) != Some(Status::Pass));
 
-    let (mut regressions, suite_started) = (0, Instant::now());
+    let (mut regressions, suite_started) = (0, suite::processor_seconds());
     for (index, test) in tests.iter().enumerate() {
         let (log, started) = (logs.join(format!("{test}.log")), Instant::now());
         if progress.status(test).is_none() {
@@ -91,7 +91,7 @@ fn run(suite: &Suite, arguments: &Arguments) -> Result<usize> {
     let count = |status| (status, tests.iter().filter(|test| progress.status(test) == Some(status)).count());
     let counts = Status::ALL.map(count).into_iter().filter(|(_, count)| *count > 0);
     let counts: Vec<String> = counts.map(|(status, count)| format!("{count} {status}")).collect();
-    let seconds = suite_started.elapsed().as_secs();
-    println!("{}: {} in {seconds} s; logs in {}", suite.name, counts.join(", "), logs.display());
+    let seconds = suite::processor_seconds() - suite_started;
+    println!("{}: {} in {seconds:.0} core-seconds; logs in {}", suite.name, counts.join(", "), logs.display());
     Ok(regressions)
 }

@@ -90,3 +90,14 @@ impl Suite {
         command
     }
 }
+
+/// The time that the programs have used so far, which unlike the clock's does not depend on the machine's load.
+pub fn processor_seconds() -> f64 {
+    // SAFETY: zeros are a valid `rusage`, and the call only writes to it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
