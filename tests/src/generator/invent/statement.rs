@@ -137,6 +137,10 @@ impl Inventor {
         // An update keeps the earlier value alive.
         if self.percent(50) {
             value = sum(place.clone(), value);
+        } else if self.percent(30) {
+            let is_bitwise = !ty.scalar.is_float() && ty.bytes() >= 4 && self.percent(50);
+            let operators = if is_bitwise { [Binary::Xor, Binary::Or] } else { [Binary::Min, Binary::Max] };
+            value = place.clone().binary(self.pick(&operators), value);
         }
         self.statement(Action::Assign, [place, value], [])
     }
