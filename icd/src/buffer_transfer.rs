@@ -34,16 +34,10 @@ pub fn fill(to: Region, Pattern(pattern): Pattern, offset: usize) -> Result<Comm
 pub fn rectangle(origin: Triple, extent: Triple, row_pitch: usize, slice_pitch: usize) -> Result<(usize, Shape)> {
     let (&origin, &extent) = origin.zip(extent).or_fail(CL_INVALID_VALUE, "an origin or the region is null")?;
     ensure(!extent.contains(&0), CL_INVALID_VALUE, "the region is empty")?;
-    let row_pitch = if row_pitch == 0 { extent[0] } else { row_pitch };
-    let slice = row_pitch.checked_mul(extent[1]).or_fail(CL_INVALID_VALUE, "the region overflows")?;
-    let slice_pitch = if slice_pitch == 0 { slice } else { slice_pitch };
-    ensure(row_pitch >= extent[0] && slice_pitch >= slice, CL_INVALID_VALUE, "a pitch is too small for the region")?;
-    ensure(
-        slice_pitch.is_multiple_of(row_pitch),
-        CL_INVALID_VALUE,
-        "the slice pitch is not a multiple of the row pitch",
-    )?;
-    let shape = Shape { extent, row_pitch, slice_pitch };
+    let shape = Shape::pitched(extent, row_pitch, slice_pitch);
+    let shape = shape.or_fail(CL_INVALID_VALUE, "a pitch is too small for the region, or the region overflows")?;
+    let is_regular = shape.slice_pitch.is_multiple_of(shape.row_pitch);
+    ensure(is_regular, CL_INVALID_VALUE, "the slice pitch is not a multiple of the row pitch")?;
     Ok((shape.offset_of(origin).or_fail(CL_INVALID_VALUE, "the origin overflows")?, shape))
 }
 

@@ -69,15 +69,6 @@ fn parse_size(desc: &cl_image_desc, shape: ImageShape) -> Result<[usize; 3]> {
     Ok(size)
 }
 
-/// How pixels lie in memory that the application describes. A pitch of zero means no gaps.
-pub fn pitched(extent: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Option<Shape> {
-    let row_pitch = if row_pitch == 0 { extent[0] } else { row_pitch };
-    let slice = row_pitch.checked_mul(extent[1])?;
-    let slice_pitch = if slice_pitch == 0 { slice } else { slice_pitch };
-    slice_pitch.checked_mul(extent[2])?;
-    (row_pitch >= extent[0] && slice_pitch >= slice).then_some(Shape { extent, row_pitch, slice_pitch })
-}
-
 #[entry_point(clCreateImageWithProperties)]
 fn create_image_with_properties(
     context: &Object<Context>,
@@ -105,7 +96,7 @@ fn create_image_with_properties(
 
     let extent = [size[0] * format.pixel_bytes(), size[1], size[2]];
     let (row_pitch, slice_pitch) = (desc.image_row_pitch, if has_slices(shape) { desc.image_slice_pitch } else { 0 });
-    let given = pitched(extent, row_pitch, slice_pitch).filter(|given| {
+    let given = Shape::pitched(extent, row_pitch, slice_pitch).filter(|given| {
         given.row_pitch.is_multiple_of(format.pixel_bytes()) && given.slice_pitch.is_multiple_of(given.row_pitch)
     });
     let given = given.filter(|_| has_source || row_pitch | slice_pitch == 0);

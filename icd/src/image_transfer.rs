@@ -5,7 +5,7 @@ use runtime::ir::ImageShape;
 use runtime::{Command, Image, Region, Shape, Transfer};
 
 use crate::buffer_transfer::{Triple, copy, host_region};
-use crate::image::{has_slices, pitched};
+use crate::image::has_slices;
 use crate::prelude::*;
 
 /// Three coordinates, or null. A mipmapped image's level follows its last coordinate, so it may be a fourth.
@@ -46,7 +46,7 @@ impl Mem {
     /// How the host's side of a read or a write lies.
     fn host_shape(&self, pixels: &Region, row_pitch: usize, slice_pitch: usize) -> Result<(usize, Shape)> {
         let has_slices = self.image.as_ref().is_some_and(|image| has_slices(image.layout().shape));
-        let shape = pitched(pixels.shape().extent, row_pitch, if has_slices { slice_pitch } else { 0 });
+        let shape = Shape::pitched(pixels.shape().extent, row_pitch, if has_slices { slice_pitch } else { 0 });
         Ok((0, shape.or_fail(CL_INVALID_VALUE, "a pitch is too small for the region")?))
     }
 }

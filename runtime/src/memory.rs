@@ -85,6 +85,15 @@ impl Shape {
         Shape { extent, row_pitch: extent[0], slice_pitch: extent[0].saturating_mul(extent[1]) }
     }
 
+    /// As the application describes it, where a pitch of zero means no gaps. None if a pitch is too small.
+    pub fn pitched(extent: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Option<Shape> {
+        let row_pitch = if row_pitch == 0 { extent[0] } else { row_pitch };
+        let slice = row_pitch.checked_mul(extent[1])?;
+        let slice_pitch = if slice_pitch == 0 { slice } else { slice_pitch };
+        slice_pitch.checked_mul(extent[2])?;
+        (row_pitch >= extent[0] && slice_pitch >= slice).then_some(Shape { extent, row_pitch, slice_pitch })
+    }
+
     /// How far a byte, row and slice lie from the start, unless that overflows.
     pub fn offset_of(&self, [byte, row, slice]: [usize; 3]) -> Option<usize> {
         slice.checked_mul(self.slice_pitch)?.checked_add(row.checked_mul(self.row_pitch)?)?.checked_add(byte)

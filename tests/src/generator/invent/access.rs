@@ -402,16 +402,16 @@ impl Inventor {
         if !self.features.wild_indices || self.percent(60) {
             return natural;
         }
-        let wrapped = natural.clone().to(Scalar::UInt).binary(Binary::Add, self.name(self.ids.wrap));
+        let wrapped = self.wrapping(is_uniform, levels);
         match self.random.u8(..6) {
             0 => natural.by(Binary::Add, self.pick(&[200, 250])).to(Scalar::UChar).to(self.index.scalar),
             1 => {
                 natural.by(Binary::Add, 100).to(Scalar::Char).to(Scalar::Int).by(Binary::Add, 128).to(self.index.scalar)
             }
-            2 => wrapped.by(Binary::Remainder, self.pick(&[7, 100, 1000])).to(self.index.scalar),
+            2 => wrapped.to(Scalar::UInt).by(Binary::Remainder, self.pick(&[7, 100, 1000])).to(self.index.scalar),
             // These are contiguous only if the widening in the middle is mistaken for exact.
             3 => {
-                let wide = wrapped.to(self.pick(&[Scalar::UInt, Scalar::Int])).to(Scalar::Long);
+                let wide = wrapped.to(Scalar::Long);
                 let high = wide.clone().by(Binary::ShiftRight, 30).by(Binary::And, 7);
                 wide.by(Binary::And, 1023).binary(Binary::Add, high).to(self.index.scalar)
             }
@@ -420,6 +420,12 @@ impl Inventor {
                 data.by(Binary::And, self.pick(&[3, 15, 31, 255, 1023])).to(self.index.scalar)
             }
         }
+    }
+
+    /// A 32-bit integer that often wraps between two neighbouring work-items.
+    pub(super) fn wrapping(&mut self, is_uniform: bool, depth: u32) -> Expression {
+        let sum = self.natural(is_uniform, depth).to(Scalar::UInt).binary(Binary::Add, self.name(self.ids.wrap));
+        sum.to(self.pick(&[Scalar::UInt, Scalar::Int]))
     }
 
     /// Index arithmetic as people write it.

@@ -143,6 +143,9 @@ impl Inventor {
                 Expression::new(Type::INT, Operator::Logical { is_and: self.random.bool() }, operands)
             }
             2 if depth > 0 => self.condition(is_uniform, 0).compare(comparison, self.condition(is_uniform, 0)),
+            3 if self.features.wild_indices && self.percent(30) => {
+                self.wrapping(is_uniform, 0).compare(comparison, self.wrapping(true, 0))
+            }
             0..5 => self.natural(is_uniform, depth.min(1)).compare(comparison, self.natural(true, 0)),
             5 => self
                 .natural(is_uniform, 0)
@@ -164,6 +167,10 @@ impl Inventor {
             }
             5..7 => self.read_as(ty, is_uniform, 0),
             7 => Some(self.natural(is_uniform, 0)),
+            8 if self.features.wild_indices && self.percent(40) => {
+                let wide = self.wrapping(is_uniform, 0).to(Scalar::Long);
+                Some(wide.clone().by(Binary::ShiftRight, 29).binary(Binary::Xor, wide))
+            }
             _ => None,
         };
         match found {
