@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cranecl_ir::{Access, Function, Op, Space, Statement, Type, Value};
+use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
 use crate::builder::RegionId;
@@ -100,7 +101,7 @@ pub(crate) struct Memory {
 
 #[derive(Clone, Copy, Default)]
 struct History {
-    last_base: Option<Value>,
+    last_base: PackedOption<Value>,
     last_write: u32,
     /// The last write through another pointer than `last_base`.
     earlier_write: u32,
@@ -132,7 +133,7 @@ impl Memory {
     /// Whether nothing has written to these objects since a time, but through `base`.
     pub fn is_unchanged(&self, objects: Objects, base: Option<Value>, time: u32) -> bool {
         objects.numbers().map(|number| self.histories[number]).all(|history| {
-            let is_same_base = base.is_some() && history.last_base == base;
+            let is_same_base = base.is_some() && history.last_base == base.into();
             (if is_same_base { history.earlier_write } else { history.last_write }) <= time
         })
     }
@@ -167,10 +168,10 @@ impl Memory {
         self.now += 1;
         for number in objects.numbers() {
             let history = &mut self.histories[number];
-            if history.last_base != base {
+            if history.last_base != base.into() {
                 history.earlier_write = history.last_write;
             }
-            (history.last_base, history.last_write) = (base, self.now);
+            (history.last_base, history.last_write) = (base.into(), self.now);
         }
     }
 }

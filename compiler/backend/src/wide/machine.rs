@@ -215,15 +215,16 @@ impl Operation {
     }
 }
 
-/// What the last input is.
+/// What the last input is. It has no padding, whose undefined bits Valgrind would follow into the displacement.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u16)]
 pub enum Last {
     Register,
     /// Without a base, the displacement is into the frame.
     Memory {
         shift: u8,
-        displacement: i32,
         broadcasts: bool,
+        displacement: i32,
     },
     /// A constant, or a value in its spill slot.
     Home(Virtual),

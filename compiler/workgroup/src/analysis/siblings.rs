@@ -71,7 +71,8 @@ impl Siblings {
         let (pointer, is_store, bytes) = match function.op(value) {
             Op::Load { address, access, .. } if !access.volatile => (address, false, function.ty(value).bytes()),
             Op::Store { address, value, access, .. } if !access.volatile => (address, true, function.ty(value).bytes()),
-            op => return open.retain(|_| !op.has_effect()),
+            op if op.has_effect() => return open.clear(),
+            _ => return,
         };
         let (address, objects) = (kernel.address(pointer), Objects::of(kernel.objects.access(pointer, false)));
         let is_kin = |family: &Family| {

@@ -238,7 +238,7 @@ impl Inventor {
             }
             _ => number,
         };
-        Mode::Owned { slot, spacing: self.percent(40).then_some(count) }
+        Mode::Owned { slot, spacing: self.percent(if self.features.rows { 10 } else { 40 }).then_some(count) }
     }
 
     /// What a barrier allows: new rules for the memory that the group shares.
@@ -286,7 +286,7 @@ impl Inventor {
     /// The index of an element that this work-item may write.
     pub(super) fn writable_index(&mut self, memory: &Memory, depth: u32) -> Expression {
         if let Some(column) = self.column.clone().filter(|_| memory.stride > Inventor::ROW && self.percent(90)) {
-            let shift = match self.random.u8(..6) {
+            let shift = match self.random.u8(..5) {
                 0 => self.name(self.ids.few),
                 1 => Expression::number(self.index, self.random.i128(1..Inventor::ROW_MARGIN as i128)),
                 _ => return self.own_index(memory, column),

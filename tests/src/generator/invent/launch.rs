@@ -35,8 +35,8 @@ impl Inventor {
 
     fn range(&mut self, dimensions: usize) -> Launch {
         if self.features.rows {
-            let global =
-                [0, 1, 2].map(|d| if d < dimensions { self.pick(&[1, 1, 2, 5 + 12 * usize::from(d == 0)]) } else { 1 });
+            let global = [0, 1, 2]
+                .map(|d| if d < dimensions { self.pick(&[1, 1, 1, 2, 3 + 14 * usize::from(d == 0)]) } else { 1 });
             let local = self.features.groups.then_some(global);
             return Launch {
                 dimensions,

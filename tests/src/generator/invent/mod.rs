@@ -4,6 +4,7 @@
 mod access;
 mod expression;
 mod launch;
+mod rows;
 mod statement;
 
 use fastrand::Rng;
@@ -53,6 +54,8 @@ struct Features {
     atomics: bool,
     /// Indices that wrap or depend on data.
     wild_indices: bool,
+    /// Variables that branches and loops assign indices to.
+    index_values: bool,
     /// Global offsets near 2^31 and 2^32.
     far_offsets: bool,
     /// Few work-items, each with long rows of memory that its loops walk along.
@@ -68,7 +71,7 @@ impl Features {
             groups,
             modern,
             sub_groups: groups && modern && percent(50),
-            vectors: percent(40),
+            vectors: percent(if rows { 15 } else { 40 }),
             records: percent(25),
             branches: percent(70),
             loops: rows || percent(65),
@@ -78,6 +81,7 @@ impl Features {
             pointers: percent(25),
             atomics: percent(25),
             wild_indices: percent(50),
+            index_values: percent(25),
             far_offsets: percent(8),
             rows,
         }
@@ -226,6 +230,10 @@ impl Inventor {
     }
 
     fn declare_values(&mut self) {
+        for _ in 0..if self.features.index_values { 2 } else { 0 } {
+            let initial = self.natural(false, 0);
+            self.local_value("at", initial, false, false);
+        }
         for _ in 0..self.random.usize(1..3 + self.budget / 4) {
             let (ty, is_uniform) = (self.value_type(), self.percent(20));
             // A fault in a declaration could not be repaired, so it reads no memory.

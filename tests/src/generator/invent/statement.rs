@@ -7,7 +7,7 @@ use crate::number::Scalar;
 
 /// What a statement may do, given those around it.
 #[derive(Clone, Default)]
-struct Context {
+pub(super) struct Context {
     /// Whether the whole group gets here together, and must stay together.
     syncs: bool,
     /// Whether it gets here together.
@@ -16,16 +16,16 @@ struct Context {
     exits: Vec<(Action, bool)>,
     result: Option<Type>,
     depth: u32,
-    loops: u32,
+    pub loops: u32,
 }
 
 impl Context {
-    fn within(&self, is_uniform: bool) -> Context {
+    pub fn within(&self, is_uniform: bool) -> Context {
         let (syncs, is_converged) = (self.syncs && is_uniform, self.is_converged && is_uniform);
         Context { syncs, is_converged, depth: self.depth + 1, ..self.clone() }
     }
 
-    fn with_exit(mut self, exit: Action) -> Context {
+    pub fn with_exit(mut self, exit: Action) -> Context {
         self.exits.retain(|(other, _)| *other != exit);
         self.exits.push((exit, self.syncs));
         self
@@ -63,7 +63,7 @@ impl Inventor {
     }
 
     /// A block that leaves shared memory under the rules that it found.
-    fn closed_block(&mut self, context: &Context) -> Vec<Statement> {
+    pub(super) fn closed_block(&mut self, context: &Context) -> Vec<Statement> {
         let memories = self.memories.clone();
         let mut block = self.block(context);
         if has_barrier(&block) {
@@ -115,6 +115,10 @@ impl Inventor {
         let target =
             self.pick_visible(|visible| !visible.is_natural && (context.is_converged || !visible.is_uniform))?;
         let place = self.name(target.variable);
+        if self.features.index_values && target.ty == self.index && self.percent(70) {
+            let value = self.natural(target.is_uniform, 1);
+            return Some(self.statement(Action::Assign, [place, value], []));
+        }
         Some(self.assign(place, target.is_uniform))
     }
 
@@ -135,17 +139,24 @@ impl Inventor {
         let (ty, depth) = (place.ty, self.random.u32(1..4));
         let mut value = self.expression(ty, is_uniform, depth);
         // An update keeps the earlier value alive.
-        if self.percent(50) {
-            value = sum(place.clone(), value);
-        } else if self.percent(30) {
-            let is_bitwise = !ty.scalar.is_float() && ty.bytes() >= 4 && self.percent(50);
-            let operators = if is_bitwise { [Binary::Xor, Binary::Or] } else { [Binary::Min, Binary::Max] };
-            value = place.clone().binary(self.pick(&operators), value);
+        if self.percent(65) {
+            value = self.combine(place.clone(), value);
         }
         self.statement(Action::Assign, [place, value], [])
     }
 
-    fn varying_place(&mut self, suits: impl Fn(Type) -> bool) -> Option<Expression> {
+    /// Two values of one type, as a running total would join them.
+    pub(super) fn combine(&mut self, left: Expression, right: Expression) -> Expression {
+        match self.random.u8(..8) {
+            0 => left.binary(self.pick(&[Binary::Min, Binary::Max]), right),
+            1 if !left.ty.scalar.is_float() && left.ty.bytes() >= 4 => {
+                left.binary(self.pick(&[Binary::Xor, Binary::Or]), right)
+            }
+            _ => sum(left, right),
+        }
+    }
+
+    pub(super) fn varying_place(&mut self, suits: impl Fn(Type) -> bool) -> Option<Expression> {
         let target = self.pick_visible(|visible| !visible.is_natural && !visible.is_uniform && suits(visible.ty))?;
         Some(self.name(target.variable))
     }
@@ -242,34 +253,6 @@ impl Inventor {
             self.visible.push(Visible { variable, ty: index, is_uniform: false, is_natural: true });
         }
         let action = Action::Loop { tests_first: self.percent(85), is_unrolled: self.percent(15) };
-        self.statement(action, [counter, start, condition, next], [body])
-    }
-
-    /// A loop along the rows, up or down, whose rounds could run side by side unless one needs another's result.
-    fn walk(&mut self, context: &Context) -> Statement {
-        use Binary::*;
-        let variable = self.declare("column", Kind::Value(Expression::number(self.index, 0)));
-        let (counter, is_uniform, step) = (self.name(variable), self.percent(75), self.pick(&[1, 1, 1, 2]));
-        let low = if self.percent(70) { Expression::number(self.index, step) } else { self.natural(is_uniform, 0) };
-        let low = low.by(Min, 20).by(Max, step);
-        let mut high = Expression::number(self.index, self.random.i128(21..Inventor::ROW as i128));
-        if self.percent(60) {
-            high = high.binary(Subtract, self.natural(is_uniform, 0).by(Remainder, 19));
-        }
-        let [start, condition, next] = if self.percent(70) {
-            let comparison = self.pick(&[Compare::Less, Compare::Less, Compare::AtMost]);
-            [low, counter.clone().compare(comparison, high), counter.clone().by(Add, step)]
-        } else {
-            let comparison = self.pick(&[Compare::Greater, Compare::AtLeast]);
-            [high, counter.clone().compare(comparison, low), counter.clone().by(Subtract, step)]
-        };
-        let inner = Context { loops: context.loops + 1, ..context.within(false) };
-        self.visible.push(Visible { variable, ty: self.index, is_uniform: false, is_natural: true });
-        self.column = Some(counter.clone());
-        let body = self.closed_block(&inner.with_exit(Action::Break).with_exit(Action::Continue));
-        self.column = None;
-        self.visible.retain(|visible| visible.variable != variable);
-        let action = Action::Loop { tests_first: true, is_unrolled: false };
         self.statement(action, [counter, start, condition, next], [body])
     }
 
@@ -463,7 +446,7 @@ impl Inventor {
 }
 
 /// A sum that cannot overflow.
-fn sum(left: Expression, right: Expression) -> Expression {
+pub(super) fn sum(left: Expression, right: Expression) -> Expression {
     let Type { scalar, width } = left.ty;
     let within = match scalar {
         _ if scalar.is_float() => scalar,
