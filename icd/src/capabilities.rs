@@ -1,6 +1,6 @@
 //! The version, extensions and limits that the platform and its devices advertise.
 
-use once_cell::sync::Lazy;
+use cranecl_runtime::Lazy;
 use runtime::builtins::{EXTENSIONS, FEATURES};
 
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! Devices: finding and partitioning them, and their timers.
 
-use once_cell::sync::Lazy;
+use runtime::Lazy;
 use runtime::host::Domain;
 
 use crate::platform::check_platform;

@@ -1,6 +1,6 @@
 //! The one platform, and how the loader and applications find its functions.
 
-use once_cell::sync::Lazy;
+use runtime::Lazy;
 
 use crate::capabilities::*;
 use crate::prelude::*;
@@ -23,7 +23,7 @@ pub static PLATFORM: Lazy<Ref<Platform>> = Lazy::new(|| {
 
 /// Where a platform may be null, that means ours.
 pub fn check_platform(platform: Handle) -> Result<()> {
-    Lazy::force(&PLATFORM);
+    let _hook_is_set = &*PLATFORM;
     platform.optional::<Platform>().map(drop)
 }
 

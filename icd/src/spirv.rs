@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 
-use once_cell::sync::Lazy;
+use runtime::Lazy;
 use runtime::{Build, Lock, Source, guarded, spirv};
 
 use crate::prelude::*;

@@ -19,8 +19,8 @@ pub struct Device {
 }
 
 #[cfg(not(test))]
-static ROOT: once_cell::sync::Lazy<Arc<Device>> =
-    once_cell::sync::Lazy::new(|| Device::whole(|| std::thread::available_parallelism().map_or(1, usize::from)));
+static ROOT: crate::Lazy<Arc<Device>> =
+    crate::Lazy::new(|| Device::whole(|| std::thread::available_parallelism().map_or(1, usize::from)));
 
 #[cfg(test)]
 shuttle::lazy_static! {

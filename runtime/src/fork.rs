@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::Once;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+use once_cell::race::OnceBool;
 
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
@@ -24,9 +25,10 @@ impl<T> PerProcess<T> {
         extern "C" fn count_fork() {
             GENERATION.fetch_add(1, Relaxed);
         }
-        static HANDLER: Once = Once::new();
+        // If two threads race, each fork counts twice, which does no harm.
+        static HANDLER: OnceBool = OnceBool::new();
         // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
-        HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count_fork)) });
+        HANDLER.get_or_init(|| unsafe { libc::pthread_atfork(None, None, Some(count_fork)) } == 0);
         PerProcess { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 

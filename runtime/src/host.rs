@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use once_cell::sync::Lazy;
-
+use crate::Lazy;
 use crate::settings::SETTINGS;
 
 /// A part of the machine that several CPUs may share.

@@ -9,7 +9,8 @@ use std::str::FromStr;
 
 use cranecl_compiler::ir::Isa;
 use cranecl_compiler::{Cache, Compilation, Policy, Stage, Tier};
-use once_cell::sync::Lazy;
+
+use crate::Lazy;
 
 pub struct Settings {
     /// `CRANECL_ISA`: the highest instruction-set level to use.

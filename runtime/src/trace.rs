@@ -8,12 +8,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use once_cell::sync::Lazy;
 use serde_json::{Value, json};
 
 use crate::fork::PerProcess;
 use crate::settings::SETTINGS;
-use crate::{Lock, clock, log};
+use crate::{Lazy, Lock, clock, log};
 
 const END: &str = "\n]\n";
 

@@ -4,11 +4,9 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use once_cell::sync::Lazy;
-
 use super::Block;
 use crate::fork::PerProcess;
-use crate::host;
+use crate::{Lazy, host};
 
 /// How long a block is kept at least; twice that at most.
 const PATIENCE: Duration = Duration::from_millis(250);

@@ -32,7 +32,7 @@ pub fn check(seed: u64, workers: &mut Workers, turns: usize) -> Result<(), Findi
     let (text, count) = (case.text(0), workers.settings().count());
     let turns = turns.min(count);
     let mut chosen: Vec<usize> = (0..turns).map(|turn| (seed as usize % count * turns + turn) % count).collect();
-    if program.depends_on_sub_group_layout() {
+    if !program.suits_peers() {
         chosen.retain(|&worker| workers.settings().nth(worker).is_some_and(|(setting, _)| setting.peer.is_none()));
     }
     let Some(failure) = chosen.into_iter().find_map(|worker| workers.run_on(worker, &text).err()) else {

@@ -325,12 +325,19 @@ impl Program {
         }
     }
 
-    /// Whether its sub-groups would be others on a driver that ends one at the end of each row.
-    pub fn depends_on_sub_group_layout(&self) -> bool {
-        let has_ragged_rows = |launch: &Launch, size: usize| {
+    /// Whether other drivers can be held to its results. One may end a sub-group at the end of each row. And Intel's
+    /// runs only the first work-item of a sub-group if a loop has two entries.
+    pub fn suits_peers(&self) -> bool {
+        fn has_label(block: &[Statement]) -> bool {
+            block
+                .iter()
+                .any(|it| matches!(it.action, Action::Label(_)) || it.blocks.iter().any(|inner| has_label(inner)))
+        }
+        let Some(size) = self.sub_group_size else { return true };
+        let has_ragged_rows = |launch: &Launch| {
             launch.local.is_some_and(|[x, y, z]| y * z > 1 && (x % size, launch.global[0] % size) != (0, 0))
         };
-        self.sub_group_size.is_some_and(|size| self.launches.iter().any(|launch| has_ragged_rows(launch, size)))
+        !self.launches.iter().any(has_ragged_rows) && !self.functions.iter().any(|function| has_label(&function.body))
     }
 
     pub fn delete(&mut self, id: usize) {

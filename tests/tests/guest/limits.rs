@@ -146,8 +146,15 @@ fn large_private_and_local_memory_works_or_is_refused() {
 
 /// With `--nocapture` it shows the time and memory to build and run each kind of program.
 fn grow(sizes: &[usize]) {
-    let kinds: [(&str, fn(usize) -> String); 6] = [
+    let kinds: [(&str, fn(usize) -> String); 7] = [
         ("kernels", |size| lines(size / 10, |n| kernel("x += 10;").replace(" k(", &format!(" k{n}(")))),
+        // Like hashcat's, it has many functions that no kernel calls. It has four lines for each unit of size.
+        ("functions", |size| {
+            let body = lines(18, |n| format!("x += (x >> 31) * p[64 + {n}];"));
+            let functions =
+                lines(size / 5, |n| format!("uint f{n}(uint x, global uint *p) {{\n{body}return x + 50; }}"));
+            functions + &kernel(&lines(size / 50, |n| format!("x = f{}(x, p);", 10 * n)))
+        }),
         ("statements", |size| kernel(&lines(size, |n| format!("x += (x >> 31) * p[64 + {n} % 7] + 1;")))),
         ("branches", |size| kernel(&lines(size / 2, |n| format!("if (p[64] + {n} >= x / 2) x += 2;")))),
         ("loops", |size| kernel(&lines(size / 4, |_| "for (uint i = p[64]; i < 4; i++) x += 1 + p[64 + i];".into()))),

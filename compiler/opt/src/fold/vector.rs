@@ -59,9 +59,9 @@ impl Builder {
         if a == b && self.ty(a) == ty && (stays || matches!(self.op(a), Op::Splat(_))) {
             return Some(a);
         }
-        let second = u64::from(self.ty(a).lanes);
+        let lane_bits = self.ty(a).lanes.ilog2();
         let number = |pick: &Pick| {
-            pick.map_or(Op::ANY_LANE, |(source, lane)| u64::from(lane) + if source == a { 0 } else { second })
+            pick.map_or(Op::ANY_LANE, |(source, lane)| u64::from(lane) | u64::from(source != a) << lane_bits)
         };
         let numbers: SmallVec<[u64; 16]> = picks.iter().map(number).collect();
         let simpler = Op::Shuffle(a, b, self.function.add_lanes(&numbers));

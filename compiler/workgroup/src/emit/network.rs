@@ -57,9 +57,8 @@ pub(super) fn route(out: &mut Builder, ways: &mut Ways, sources: &[Value], outpu
     let shuffle = |output: &Vec<Pick>| {
         let used = used(output);
         let (first, last) = (used.first().copied().unwrap_or(0), used.last().copied().unwrap_or(0));
-        let number = |pick: &Pick| {
-            pick.map_or(Op::ANY_LANE, |it| u64::from(it.1) + if it.0 == first { 0 } else { lanes as u64 })
-        };
+        let number =
+            |pick: &Pick| pick.map_or(Op::ANY_LANE, |it| u64::from(it.1) | u64::from(it.0 != first) << lanes.ilog2());
         out.shuffle(all[first], all[last], &output.iter().map(number).collect::<SmallVec<[u64; 16]>>())
     };
     outputs.iter().map(shuffle).collect()
