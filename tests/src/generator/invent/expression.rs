@@ -88,7 +88,19 @@ impl Inventor {
         let (left, mut right) = (operand(self, ty), operand(self, ty));
         // C has no operators on scalars narrower than `int`.
         let promoted = if ty.width == 1 && ty.bytes() < 4 { Scalar::Int } else { ty.scalar };
-        let result = match self.random.u8(..17) {
+        // Whole bytes of a value, as code that packs and swaps them picks them.
+        let bytes = (0..8).filter(|_| self.random.bool()).map(|byte| 0xff << (8 * byte)).sum::<i128>();
+        let result = match self.random.u8(..19) {
+            17 => {
+                let (shift, count) = (self.pick(&[ShiftLeft, ShiftRight]), 8 * self.random.i128(1..4));
+                let value = left.to(promoted.unsigned());
+                if self.percent(50) {
+                    value.by(shift, count).by(And, bytes)
+                } else {
+                    value.by(And, bytes).by(shift, count)
+                }
+            }
+            18 => left.to(promoted).by(And, bytes).binary(Or, right.to(promoted).by(And, !bytes)),
             16 => left
                 .to(Scalar::Long)
                 .to(Scalar::ULong)
