@@ -64,7 +64,7 @@ impl Block {
                         self.0[OVERLAPPING] |= pointer_bit(ordinal) | pointer_bit(buffers.len());
                     }
                     if survey.sized & pointer_bit(buffers.len()) != 0 {
-                        self.0[next_extra] = end - start;
+                        self.0[next_extra] = (end - start).min(ANY_LARGER_SIZE);
                         next_extra += 1;
                     }
                     self.0[BUFFER_BYTES] = self.0[BUFFER_BYTES].saturating_add(end - start);

@@ -82,6 +82,11 @@ pub(crate) fn confine_thread(cpus: &[usize]) {
     }
 }
 
+pub(crate) fn current_cpu() -> Option<usize> {
+    // SAFETY: it takes nothing, and only answers.
+    usize::try_from(unsafe { libc::sched_getcpu() }).ok()
+}
+
 /// New threads inherit the mask, so signals to the process go to the application's own threads. Faults stay unblocked,
 /// to reach its handlers.
 pub(crate) fn with_signals_blocked<T>(function: impl FnOnce() -> T) -> T {

@@ -24,4 +24,4 @@ pub use memory::Objects;
 pub use pack::{Packing, Touch};
 pub use promote::promote;
 pub use prune::{live_values, prune};
-pub use rewrite::{Environment, MAX_INSTRUCTIONS, Unrolling, rewrite, step_of};
+pub use rewrite::{Environment, MAX_INSTRUCTIONS, Unrolling, conjuncts, rewrite, step_of};

@@ -26,6 +26,8 @@ pub const BUFFER_BYTES: usize = 24;
 /// [sized](crate::Survey::sized) buffers, and the [excerpts](crate::Excerpt).
 pub const PARAMETERS: usize = 25;
 
+/// Stands for all sizes of buffers from here on, which would make no difference to the code.
+pub const ANY_LARGER_SIZE: u64 = (64 << 10) + 1;
 pub const SMALL_ID: u64 = 1 << 30;
 /// In an object of at most this size, 32-bit arithmetic finds every byte however it wraps on the way.
 pub const SMALL_OBJECT: u64 = 5 << 28;

@@ -6,7 +6,7 @@ use cranecl_ir::{
     Binary, Definition, Function, ImageAccess, Kernel, Op, ParameterKind, Query, Resolver, Space, Statement, Target,
     Value,
 };
-use cranecl_opt::{Environment, promote, rewrite, root_of};
+use cranecl_opt::{Environment, FactsTable, Linear, promote, rewrite, root_of};
 use cranelift_entity::EntitySet;
 
 use crate::analysis::{Sources, may_spin};
@@ -52,7 +52,7 @@ pub(crate) enum Role {
     Aggregate {
         size: u32,
     },
-    /// It has a word for its size if it may be a tally.
+    /// It has a word for its size if it may be a tally or a table.
     Buffer {
         bit: u64,
         size_word: Option<usize>,
@@ -234,19 +234,25 @@ fn roles(kernel: &Kernel) -> Vec<Role> {
     roles
 }
 
-/// Gives a word for its size to each buffer that atomics update. Then gives the number of words so far.
+/// Gives a word for its size to each buffer that atomics update or that is read at irregular places. Then gives the number of words so far.
 fn add_size_words(roles: &mut [Role], function: &Function) -> usize {
-    let (mut words, mut updated) = (block::PARAMETERS + roles.len().., EntitySet::new());
+    let (mut words, mut sized) = (block::PARAMETERS + roles.len().., EntitySet::new());
     Statement::walk(&function.body, &mut |statement| {
-        if let Statement::Instruction(value) = statement
-            && let Op::Atomic { address, .. } = function.op(*value)
-        {
-            updated.insert(root_of(function, address));
+        let &Statement::Instruction(value) = statement else { return };
+        match function.op(value) {
+            Op::Atomic { address, .. } => _ = sized.insert(root_of(function, address)),
+            Op::Load { address, .. } => {
+                let (sum, root) = Linear::of(function, &FactsTable::default(), address, 32, &|_| true);
+                let is_regular =
+                    |term| matches!(function.op(term), Op::Query(_) | Op::Bound | Op::Binary(Binary::Mul, ..));
+                sized.extend((!sum.terms.iter().all(|term| is_regular(term.0))).then_some(root));
+            }
+            _ => {}
         }
     });
     for (role, &parameter) in roles.iter_mut().zip(&function.parameters) {
         if let Role::Buffer { bit, size_word } = role
-            && updated.contains(parameter)
+            && sized.contains(parameter)
             && *bit != block::pointer_bit(usize::MAX)
         {
             *size_word = words.next();

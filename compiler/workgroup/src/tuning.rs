@@ -14,6 +14,8 @@ pub struct Tuning {
     pub group_budget: u32,
     /// Whether tiles away from the range's edges get code of their own, without bounds checks.
     pub has_interior: bool,
+    /// Whether loops that gather, and whose lengths differ, run for one lane after another.
+    pub serialises: Option<bool>,
     /// Whether stores to buffers that the kernel doesn't read bypass the caches.
     pub streams: Option<bool>,
     /// Whether buffers that are accessed in order are prefetched. `None` leaves it, and streaming, to their sizes.
@@ -45,6 +47,7 @@ impl Tuning {
         tile_budget: 0,
         group_budget: 0,
         has_interior: false,
+        serialises: None,
         streams: Some(false),
         prefetches: Some(false),
     };
@@ -71,6 +74,7 @@ impl Tuning {
             parts: (pick(2, 3) != 0).then(|| [3, 4, 5].map(|question| [1, 1, 2, 3, 4][pick(question, 5)])),
             group_budget: efforts[pick(6, 3)].group_budget,
             has_interior: pick(7, 3) != 0,
+            serialises: Some(pick(10, 3) == 0),
             streams: Some(pick(8, 4) == 0),
             prefetches: Some(pick(9, 3) == 0),
             ..Tuning::FULL

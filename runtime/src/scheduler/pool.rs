@@ -1,5 +1,7 @@
 //! A device's private rayon pool. Its threads start when they are first needed, and are never joined.
 
+use std::sync::Arc;
+
 use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -7,7 +9,7 @@ use crate::{host, log};
 
 pub struct Pool {
     size: usize,
-    cpus: Vec<usize>,
+    cpus: Arc<[usize]>,
     threads: OnceCell<Option<ThreadPool>>,
 }
 
@@ -16,7 +18,7 @@ impl Pool {
     const STACK_BYTES: usize = 8 << 20;
 
     pub fn new(size: usize, cpus: Vec<usize>) -> Pool {
-        Pool { size, cpus, threads: OnceCell::new() }
+        Pool { size, cpus: cpus.into(), threads: OnceCell::new() }
     }
 
     /// Whether the threads could be started.
@@ -30,7 +32,19 @@ impl Pool {
             crate::sync::thread::spawn(function);
             return true;
         }
-        self.threads().map(|threads| threads.spawn(function)).is_some()
+        let Some(threads) = self.threads() else { return false };
+        // Linux often wakes a thread on its waker's CPU, above all in a virtual machine, and leaves it there for
+        // milliseconds. An application's thread is about to need that CPU for its own share of the work.
+        let (taken, cpus) =
+            (threads.current_thread_index().is_none().then(host::current_cpu).flatten(), self.cpus.clone());
+        threads.spawn(move || {
+            if taken.is_some() && host::current_cpu() == taken && cpus.len() > 1 {
+                host::confine_thread(&cpus.iter().copied().filter(|&cpu| Some(cpu) != taken).collect::<Vec<_>>());
+                host::confine_thread(&cpus);
+            }
+            function();
+        });
+        true
     }
 
     fn threads(&self) -> Option<&ThreadPool> {

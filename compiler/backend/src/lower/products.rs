@@ -126,9 +126,9 @@ impl Lowering<'_> {
         if ty.is_vector() && (bits == 64 || (bits == 32 && !self.is_wide())) {
             return self.by_lane(Op::Binary(op, a, b), ty);
         }
-        let mut divisor = b;
+        let mut divisor = if let Op::Splat(shared) = self.op(b) { shared } else { b };
         if self.values.as_constant(b).is_none_or(|known| known == 0 || (signed && known == ty.ones())) {
-            let mut is_unsafe = self.compare_constant(Compare::Eq, b, 0);
+            let mut is_unsafe = self.compare_constant(Compare::Eq, divisor, 0);
             // A vector's quotient of 2^31 converts to the right bits by itself.
             if signed && !ty.is_vector() {
                 let lowest = self.with_constant(Binary::Xor, a, 1 << (bits - 1));
@@ -137,8 +137,8 @@ impl Lowering<'_> {
                 let overflows = self.compare_constant(Compare::Eq, both, 0);
                 is_unsafe = self.binary(Binary::Or, is_unsafe, overflows);
             }
-            let one = self.constant(ty, 1);
-            divisor = self.select(is_unsafe, one, b);
+            let one = self.constant(self.ty(divisor), 1);
+            divisor = self.select(is_unsafe, one, divisor);
         }
         if !ty.is_vector() {
             return self.native(Op::Binary(op, a, divisor), ty);
@@ -149,7 +149,16 @@ impl Lowering<'_> {
             let word = self.cast(extension(signed), operand, Scalar::I32);
             self.cast(if is_small { Cast::SignedToFloat } else { Cast::UnsignedToFloat }, word, float)
         });
-        let ratio = self.binary(Binary::FDiv, x, y);
+        let ratio = if self.ty(divisor).is_vector() {
+            self.binary(Binary::FDiv, x, y)
+        } else {
+            // The excess outweighs both roundings, and is too small to reach the next whole number.
+            let nearly_one = self.float(self.ty(y), 1.0 + 0.5f64.powi(if bits == 32 { 40 } else { 20 }));
+            let inverse = self.binary(Binary::FDiv, nearly_one, y);
+            let inverse = self.emit(Op::Splat(inverse), self.ty(x));
+            divisor = self.emit(Op::Splat(divisor), ty);
+            self.binary(Binary::FMul, x, inverse)
+        };
         let quotient =
             self.cast(if is_small { Cast::FloatToSigned } else { Cast::FloatToUnsigned }, ratio, Scalar::I32);
         let quotient = self.cast(Cast::Truncate, quotient, ty.scalar);

@@ -15,7 +15,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use loops::Unrolling;
-pub use trips::step_of;
+pub use trips::{conjuncts, step_of};
 
 use crate::builder::RegionId;
 use crate::{Builder, FactsTable, Level, prune};

@@ -182,7 +182,7 @@ impl Rewriter<'_> {
 }
 
 /// Conditions that all hold when this one does.
-fn conjuncts(function: &Function, condition: Value) -> Vec<Value> {
+pub fn conjuncts(function: &Function, condition: Value) -> Vec<Value> {
     let (mut pending, mut found) = (vec![condition], Vec::new());
     while let Some(condition) = pending.pop() {
         match function.op(condition) {

@@ -5,6 +5,7 @@ mod objects;
 mod rounds;
 mod siblings;
 mod sources;
+mod table;
 mod tally;
 mod variation;
 
@@ -22,6 +23,7 @@ pub(crate) use rounds::{Carry, Hazard, Limit, Rounds};
 pub(crate) use siblings::Siblings;
 pub use sources::Sources;
 pub(crate) use sources::{contains, is_retry, may_spin};
+pub(crate) use table::Table;
 pub(crate) use tally::Tally;
 pub(crate) use variation::{Axes, Variation};
 

@@ -1,6 +1,7 @@
 //! Where values come from, and which loops wait for other work-items.
 
-use cranecl_ir::{Function, Loop, Op, Statement, Value};
+use cranecl_ir::{Atomic, Compare, Function, Loop, Op, Statement, Value};
+use cranecl_opt::{conjuncts, step_of};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -84,6 +85,24 @@ pub(crate) fn is_retry(function: &Function, cycle: &Loop) -> bool {
     is_fresh && instructions(function, &cycle.body, is_alone).is_empty()
 }
 
+/// Whether a loop goes on only while a number that it raises is below some bound: its counter, or a ticket that it
+/// draws from a queue of work.
+fn ends_by_itself(function: &Function, cycle: &Loop) -> bool {
+    let is_positive = |value| function.as_constant(value).is_some_and(|bits| function.ty(value).signed(bits) > 0);
+    let rises = |value| match function.op(value) {
+        Op::Atomic { update: Atomic::Add, value, .. } => is_positive(value),
+        _ => (0..cycle.next.len())
+            .any(|it| cycle.next[it] == value && step_of(function, cycle, it).is_some_and(is_positive)),
+    };
+    let is_inner = |value| contains(&cycle.body, &|it| it.results().contains(&value));
+    conjuncts(function, cycle.repeat).into_iter().any(|test| {
+        use Compare::*;
+        let Op::Compare(SLt | SLe | ULt | ULe, low, high) = function.op(test) else { return false };
+        let low = if let Op::Cast(_, narrow) = function.op(low) { narrow } else { low };
+        rises(low) && is_inner(low) && !is_inner(high) && !cycle.carried.contains(&high)
+    })
+}
+
 /// Whether some loop ends by what it reads from other work-items, without a barrier.
 pub(crate) fn may_spin(function: &Function) -> bool {
     let is_signal = |op: Op| match op {
@@ -97,7 +116,7 @@ pub(crate) fn may_spin(function: &Function) -> bool {
     contains(&function.body, &|statement| {
         let Statement::Loop(cycle) = statement else { return false };
         let signals = instructions(function, &cycle.body, is_signal);
-        if signals.is_empty() || is_retry(function, cycle) {
+        if signals.is_empty() || is_retry(function, cycle) || ends_by_itself(function, cycle) {
             return false;
         }
         let (mut pending, mut seen) = (vec![cycle.repeat], FxHashSet::default());

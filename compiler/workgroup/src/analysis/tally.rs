@@ -21,7 +21,7 @@ pub(crate) struct Tally {
 }
 
 /// A larger tally would push the kernel's data out of the cache.
-const MAX_BYTES: u64 = 64 << 10;
+const MAX_BYTES: u64 = block::ANY_LARGER_SIZE - 1;
 /// Each entry is cleared and merged several times by every thread.
 const MIN_ITEMS_FOR_ENTRY: u64 = 32;
 

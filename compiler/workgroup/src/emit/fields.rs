@@ -2,10 +2,10 @@
 //!
 //! - narrow neighbouring fields become one wider field;
 //! - lanes at known distances are covered by whole vectors, the *chunks*, and sorted in registers;
-//! - a small constant table is kept in registers;
+//! - a small [`table`](super::table) is kept in registers;
 //! - lanes that each read a row of fields read it with one short vector.
 
-use cranecl_ir::{Access, Binary, Cast, Compare, Definition, Op, Scalar, Type, Value};
+use cranecl_ir::{Access, Binary, Cast, Compare, Op, Scalar, Type, Value};
 
 use super::Emitter;
 use super::network::{Pick, concatenate, route, split};
@@ -265,11 +265,12 @@ impl Emitter<'_> {
     }
 
     fn gather(&mut self, fields: &[Field], access: Access, root: Value) -> Vec<Value> {
-        if let Some(values) = self.load_rows(fields, access) {
+        let is_table = self.kernel.table(root, fields[0].ty, self.tile.lanes).is_some();
+        if let Some(values) = (!is_table).then(|| self.load_rows(fields, access)).flatten() {
             return values;
         }
         let one = |field: &Field| {
-            self.look_up(*field, root).unwrap_or_else(|| {
+            self.look_up(*field, access, root).unwrap_or_else(|| {
                 let ((index, scale), mask) = (self.index(field.place.spread), Some(field.mask));
                 let base = self.out.offset(field.place.base, field.place.displacement);
                 self.note_here(Finding::Gather);
@@ -277,36 +278,6 @@ impl Emitter<'_> {
             })
         };
         fields.iter().map(one).collect()
-    }
-
-    /// Reads a constant table of a few vectors by permuting them.
-    fn look_up(&mut self, field: Field, root: Value) -> Option<Value> {
-        let (Op::Address(symbol), Spread::Indexed { index, scale }) = (self.source.op(root), field.place.spread) else {
-            return None;
-        };
-        let Some(Definition::Constant(table)) = self.kernel.request.names.resolve(&self.source.symbols[symbol]) else {
-            return None;
-        };
-        let (ty, bytes) = (field.ty.with_lanes(self.tile.lanes), field.ty.bytes() as usize);
-        let start =
-            self.out.as_int(field.place.base)?.checked_add(field.place.displacement)? - table.as_ptr().addr() as i64;
-        let (lanes, skipped) = (usize::from(ty.lanes), start / bytes as i64);
-        if table.len() > 4 * lanes * bytes || usize::from(scale) != bytes || start % bytes as i64 != 0 {
-            return None;
-        }
-        let index = self.out.binary_with(Binary::Add, index, skipped);
-        let index = self.out.resize(Cast::SignExtend, index, ty.as_int().scalar);
-        let mut found = self.out.undef(ty);
-        for (piece, first) in table.chunks(lanes * bytes).zip((0..).step_by(lanes)) {
-            let piece = self.out.lane_constants(
-                ty,
-                piece.chunks(bytes).map(cranecl_ir::little_endian).chain(std::iter::repeat(0)).take(lanes),
-            );
-            let (picked, is_before) =
-                (self.out.emit(Op::Permute(piece, index), ty), self.out.compare_with(Compare::SLt, index, first));
-            found = self.out.select(is_before, found, picked);
-        }
-        Some(found)
     }
 
     /// Loads each lane's fields with one short vector.

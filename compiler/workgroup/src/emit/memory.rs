@@ -54,14 +54,15 @@ impl Emitter<'_> {
         self.define_table(&members, &table);
     }
 
-    /// Siblings wait for the last of them, unless they are plain.
+    /// Siblings wait for the last of them, unless they are plain vectors. Scalars are then in order for packing.
     pub(super) fn store(&mut self, instruction: Value) {
         let Op::Store { address: pointer, value, access, .. } = self.source.op(instruction) else { return };
         let (mut access, parts) = (self.kernel.objects.access(pointer, access.volatile), self.active.parts.clone());
         let family = self.kernel.siblings.of(&instruction);
         let Op::Store { address: leader, .. } = self.source.op(family[0]) else { return };
         let first = self.place(leader, parts[0]);
-        let members = match self.is_plain(first, self.source.ty(value)) {
+        let is_packed = self.plan.packs && parts.len() > 1;
+        let members = match !is_packed && self.is_plain(first, self.source.ty(value)) {
             true => std::slice::from_ref(&instruction),
             false if family.last() == Some(&instruction) => family,
             false => return,
@@ -70,17 +71,19 @@ impl Emitter<'_> {
             && access == Access { space: Space::Global, volatile: false, ..access }
             && !self.kernel.objects.is_read(pointer);
         let mut fields = Vec::new();
-        for &member in members {
+        let mut pairs: Vec<(Value, usize)> =
+            members.iter().flat_map(|&it| parts.iter().map(move |&part| (it, part))).collect();
+        if is_packed {
+            pairs.sort_by_key(|pair| pair.1);
+        }
+        for (member, part) in pairs {
             let Op::Store { address: pointer, value, .. } = self.source.op(member) else { continue };
-            for &part in &parts {
-                let (place, shape, mask) =
-                    (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
-                let ty = self.source.ty(value);
-                self.note(member, || Finding::Store(self.layout(pointer, place, ty)));
-                if place.spread == Spread::Fixed(Pattern::FLAT) {
-                    self.store_one(place, shape, mask, Access { streaming: false, ..access });
-                    continue;
-                }
+            let (place, shape, mask) = (self.place(pointer, part), self.shape(value, part), self.active.masks[part]);
+            let ty = self.source.ty(value);
+            self.note(member, || Finding::Store(self.layout(pointer, place, ty)));
+            if place.spread == Spread::Fixed(Pattern::FLAT) {
+                self.store_one(place, shape, mask, Access { streaming: false, ..access });
+            } else {
                 fields.push(Field { place, mask, ty, value: Some(self.vector(shape)) });
             }
         }

@@ -19,6 +19,7 @@ mod place;
 mod rounds;
 mod serial;
 mod shape;
+mod table;
 mod tasks;
 
 use cranecl_ir::{

@@ -127,7 +127,7 @@ impl<'a> Costs<'a> {
             };
             counters.extend((0..cycle.carried.len()).filter_map(counter));
             if !kernel.variation.is_uniform(cycle.repeat) && trips(kernel, cycle).is_none() {
-                cycle.body.iter().flat_map(Statement::results).for_each(|&value| _ = in_uneven_loop.insert(value));
+                Statement::walk(&cycle.body, &mut |inner| in_uneven_loop.extend(inner.results().iter().copied()));
             }
         });
         let costs = Costs { kernel, interior, packing, in_uneven_loop, counters, lane_bytes: 4, pack_width: 1 };
@@ -138,7 +138,7 @@ impl<'a> Costs<'a> {
     pub fn cycles(&self, lanes: [u8; 3], axis: usize) -> f32 {
         let mut cycles = 0.5;
         self.visit_costs(&self.kernel.function.body, lanes, axis, |_, cost| cycles += cost);
-        (cycles - self.serial_loops(lanes, axis).values().sum::<f32>()).max(0.5)
+        (cycles - self.serial_loops(lanes, axis).values().map(|saving| saving.max(0.0)).sum::<f32>()).max(0.5)
     }
 
     /// For scalar code that is not packed.
@@ -150,8 +150,8 @@ impl<'a> Costs<'a> {
         cycles
     }
 
-    /// The uneven loops that are cheaper for one lane after another, since lanes would only gather and wait. Each is
-    /// named by its test, and comes with the cycles that this saves.
+    /// The uneven loops that may be cheaper for one lane after another, since lanes would only gather and wait. Each is
+    /// named by its test, and comes with the cycles that this saves, or loses.
     pub fn serial_loops(&self, lanes: [u8; 3], axis: usize) -> FxHashMap<Value, f32> {
         /// For taking a lane's values out of their vectors.
         const SETTING_UP: f32 = 4.0;
@@ -169,7 +169,7 @@ impl<'a> Costs<'a> {
                     cycles
                 });
                 let saving = together - (alone + SETTING_UP) * f32::from(lanes.iter().product::<u8>());
-                found.extend((saving > 0.0).then_some((cycle.repeat, saving * weight)));
+                found.extend((saving > -together).then_some((cycle.repeat, saving * weight)));
             }
         });
         found
@@ -286,6 +286,7 @@ impl Strides<'_> {
         let stride = address.sum.terms.iter().fold(root, |sum, &(term, factor)| sum.plus(self.of(term).times(factor)));
         let family = kernel.siblings.of(&instruction).len() as f32;
         let apart = lanes * if data == instruction { 1.2 } else { 1.6 };
+        let is_table = || data == instruction && kernel.table(address.root, function.ty(data), lanes as u8).is_some();
         match stride {
             Stride::Constant(0) => 1.5,
             Stride::Constant(stride) if stride == bytes => 1.0,
@@ -293,6 +294,7 @@ impl Strides<'_> {
                 (1.0 + 1.5 * (stride.unsigned_abs() as f32 / bytes as f32).min(lanes) / family).min(apart)
             }
             Stride::Pattern => 3.0,
+            Stride::Irregular if is_table() => 4.0,
             Stride::Irregular => apart / family.min(2.0),
         }
     }

@@ -85,12 +85,14 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let ((touched, written), is_vector) = (cost::footprint(kernel), layout.lanes != [1; 3]);
     let spreads = may_pack && layout.choice != LaneChoice::Scalar;
     let spread_loops = if spreads { spread_loops(kernel, is_vector) } else { FxHashMap::default() };
+    let uneven = costs.serial_loops(layout.lanes, layout.order[0]);
+    let is_serial = |saving: f32| tuning.serialises.unwrap_or(saving > 0.0);
     let mut plan = Plan {
         lanes: layout.lanes,
         order: layout.order,
         parts: Vec::new(),
         unrolls_tiles: false,
-        serial_loops: costs.serial_loops(layout.lanes, layout.order[0]).into_keys().collect(),
+        serial_loops: uneven.iter().filter(|it| is_serial(*it.1)).map(|it| *it.0).collect(),
         spread_loops: spread_loops.into_iter().map(|(test, (rounds, _))| (test, rounds)).collect(),
         choice: layout.choice,
         packs: may_pack && layout.choice == LaneChoice::Scalar,
@@ -113,6 +115,9 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
         let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
         plan.alternatives.insert(0, Tuning { group_budget, ..plan.synonyms[0] });
+    }
+    if !uneven.is_empty() && tuning.serialises.is_none() {
+        plan.alternatives.insert(0, Tuning { serialises: Some(plan.serial_loops.is_empty()), ..plan.synonyms[0] });
     }
     drop(costs);
     Plan { interior, ..plan }
