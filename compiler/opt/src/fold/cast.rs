@@ -27,6 +27,8 @@ impl Builder {
                 self.binary_with(Binary::And, x, from.ones() as i64)
             }
             (Truncate, Op::Cast(inner @ (Truncate | ZeroExtend | SignExtend), x)) => self.resize(inner, x, ty.scalar),
+            (ZeroExtend, Op::Binary(Binary::Sub, high, low)) => return self.widened_distance(high, low, ty),
+            (Truncate, Op::Select(..) | Op::Unary(..)) if ty.lane_bits() < 32 => return self.narrowed(a, ty),
             (Truncate, Op::Binary(inner, x, y)) => return self.fold_truncation(a, inner, x, y, ty),
             (UnsignedToFloat, _) if facts.is_natural() => self.cast(SignedToFloat, a, ty),
             (SignedToFloat, _) if from.scalar == Scalar::I64 && facts.fits(Type::I32) => {
@@ -46,7 +48,7 @@ impl Builder {
         } else if op == And && self.function.as_constant(y).is_some_and(|mask| mask & ty.ones() == ty.ones()) {
             return Some(self.cast(Cast::Truncate, x, ty));
         } else if ty.scalar != Scalar::I32 {
-            return None;
+            return self.narrowed(wide, ty);
         }
         if let (UShr, Some(32), Op::Binary(Mul, p, q)) = (op, self.as_int(y), self.op(x)) {
             return self.high_product(p, q, ty);

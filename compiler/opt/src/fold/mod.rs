@@ -5,6 +5,7 @@ mod compare;
 mod division;
 mod float;
 mod integer;
+mod narrow;
 mod vector;
 
 use cranecl_ir::{Binary, Cast, Compare, Op, Type, Unary, Value};
