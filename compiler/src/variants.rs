@@ -40,7 +40,7 @@ struct State {
 impl Variants {
     const MAX_CASES: usize = 64;
     /// For one work-item, in seconds.
-    const LEAST_INSTRUCTION_TIME: f32 = 1e-11;
+    const INSTRUCTION_TIME: f32 = 1e-11;
     /// Launches that recur in a longer cycle than there are cases would never stop compiling.
     const MAX_SPECIALISED: u32 = 48;
     /// Quick code would lose more than optimising costs on a launch this long.
@@ -167,11 +167,9 @@ impl Variants {
             Tier::Adaptive => {
                 // Compiling takes longer for a long kernel, so its launch must be longer too.
                 let limit = Variants::LONG_LAUNCH + Duration::from_micros(2) * self.survey.instructions as u32;
-                // A bound from below saves drafting quick code in vain.
+                // A low guess saves drafting quick code in vain.
                 let items = block::range_items(words) / threads;
-                if items as f32 * self.survey.instructions as f32 * Variants::LEAST_INSTRUCTION_TIME
-                    > limit.as_secs_f32()
-                {
+                if items as f32 * self.survey.likely_steps * Variants::INSTRUCTION_TIME > limit.as_secs_f32() {
                     return self.order(Tuning::FULL, is_stable);
                 }
                 Order { unless_longer: Some((limit, Tuning::FULL)), ..self.order(Tuning::QUICK, is_stable) }

@@ -33,6 +33,8 @@ pub struct Survey {
     pub private_bytes: u64,
     pub sub_group_size: u32,
     pub instructions: usize,
+    /// A low guess at how many of them a work-item runs.
+    pub likely_steps: f32,
 }
 
 /// What a variant does with a word of the block.
@@ -126,6 +128,7 @@ impl Survey {
             private_bytes: 0,
             sub_group_size: kernel.required_sub_group_size.unwrap_or(Survey::SUB_GROUP_SIZE),
             instructions: 0,
+            likely_steps: likely_steps(&function.body),
             function: Function::new(function.name.clone(), function.linkage),
             roles,
         };
@@ -212,6 +215,19 @@ impl Survey {
             self.excerpts.push(Excerpt { parameter, offset, bytes, word: words.len() - 1 });
         }
     }
+}
+
+fn likely_steps(statements: &[Statement]) -> f32 {
+    const FEW_TRIPS: f32 = 8.0;
+    let steps = |statement: &Statement| match statement {
+        Statement::If(branch) => {
+            let arms = [(&branch.then, true), (&branch.otherwise, false)];
+            arms.into_iter().filter(|arm| branch.rare != Some(arm.1)).map(|arm| likely_steps(&arm.0.body)).sum()
+        }
+        Statement::Loop(cycle) => FEW_TRIPS * likely_steps(&cycle.body),
+        Statement::Instruction(_) | Statement::Call(_) => 1.0,
+    };
+    statements.iter().map(steps).sum()
 }
 
 fn roles(kernel: &Kernel) -> Vec<Role> {

@@ -110,7 +110,9 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let written_out = plan.vectors(kernel).into_iter().fold(size(kernel, &kernel.function.body), u64::saturating_mul);
     // Narrower vectors make the same group longer, and gain no less.
     let budget = u64::from(tuning.group_budget) * u64::from(64 / request.target.vector_bytes()).min(2);
-    plan.unrolls_tiles = request.survey.has_barrier && written_out <= budget;
+    let is_asked_for = tuning.group_budget > Tuning::FULL.group_budget;
+    plan.unrolls_tiles =
+        request.survey.has_barrier && written_out <= budget && (is_asked_for || !runs_in_loops(kernel, stages));
     (plan.synonyms, plan.alternatives) = alternatives(&costs, &plan, &layouts, layout, (touched, written));
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
         let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
@@ -184,6 +186,17 @@ fn layouts(costs: &Costs) -> Vec<Layout> {
     let rank = |it: &Layout| it.item_cycles * if it.order[0] == 0 { 1.0 } else { 1.2 };
     layouts.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
     layouts
+}
+
+/// Whether nearly all the work lies in loops between the barriers, beside which the loops over tiles cost nothing.
+fn runs_in_loops(kernel: &Kernel, stages: &Stages) -> bool {
+    let (mut written, mut run) = (0.0, 0.0);
+    for segment in &stages.segments {
+        cost::visit_weighted(kernel, segment.statements, 1.0, &mut |_, weight| {
+            (written, run) = (written + 1.0, run + weight)
+        });
+    }
+    run > 8.0 * written
 }
 
 fn is_bounded(kernel: &Kernel) -> bool {
