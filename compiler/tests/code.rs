@@ -77,3 +77,27 @@ fn rotations_survive_added_constants() {
     let code = code([4096, 1], [64, 1], "uint x = counts[i] + 0x428a2f98; counts[i] = x << 7 | x >> 25;");
     assert!(code.contains("rotateleft"), "{code}");
 }
+
+#[test]
+fn a_lone_work_item_has_its_rounds_in_lanes() {
+    for body in [
+        "for (int k = 0; k < n; k++) if (in[k] > 0) out[k] = exp(in[k]) * sin(in[k]);",
+        "int most = 0; for (int k = counts[0]; k < n; k++) most = max(most, counts[k]); out[0] = most;",
+        "for (int k = 0; k < n; k++) { float sum = 0; for (int r = 0; r < n; r++) sum += in[r * n + k]; out[k] = sum; }",
+    ] {
+        let code = code([1, 1], [1, 1], body);
+        assert!(code.contains("rounds in lanes") && code.contains("x16 = load"), "{code}");
+    }
+}
+
+#[test]
+fn a_queue_of_work_keeps_its_lanes() {
+    let code = code([256, 1], [64, 1], "for (int k; (k = atomic_inc(counts)) < n;) out[k] = exp(sqrt(k + 1.0f));");
+    assert!(code.contains("f32x16 = sqrt"), "{code}");
+}
+
+#[test]
+fn bytes_stay_narrow() {
+    let body = "global uchar *bytes = (global uchar *)counts; bytes[i] = max(bytes[i] + 0, bytes[i + n] >> 1) - 3;";
+    assert_lacks(&code([4096, 1], [64, 1], body), &["i32x16"]);
+}

@@ -73,12 +73,11 @@ pub struct Draft<'a> {
 pub fn draft<T>(request: &Request, finish: impl FnOnce(Draft) -> Result<T, String>) -> Result<T, String> {
     let kernel = Kernel::new(request)?;
     let stages = stages::cut(&kernel);
-    let (plan, tuning) = (plan::choose(&kernel, &stages), request.tuning);
-    // Loops were unrolled in part for the sake of another choice.
-    if plan.choice == LaneChoice::Rounds && tuning.lanes != LaneChoice::Rounds && tuning.unrolling.partial > 0 {
-        return draft(&Request { tuning: Tuning { lanes: LaneChoice::Rounds, ..tuning }, ..*request }, finish);
+    let plan = plan::choose(&kernel, &stages);
+    match plan.better {
+        Some(tuning) => draft(&Request { tuning, ..*request }, finish),
+        None => finish(Draft { plan, kernel: &kernel, stages: &stages }),
     }
-    finish(Draft { plan, kernel: &kernel, stages: &stages })
 }
 
 impl Draft<'_> {

@@ -41,7 +41,7 @@ impl Tuning {
 
     /// For code that may not run long enough to repay much compiling.
     pub const QUICK: Tuning = Tuning {
-        unrolling: Unrolling { plain: 24, folding: 48, private_array: 400, partial: 0 },
+        unrolling: Unrolling { plain: 24, folding: 48, private_array: 400, ..Unrolling::NONE },
         lanes: LaneChoice::Cheapest,
         parts: None,
         tile_budget: 0,
@@ -53,7 +53,7 @@ impl Tuning {
     };
 
     pub const FULL: Tuning = Tuning {
-        unrolling: Unrolling { plain: 500, folding: 3000, private_array: 6000, partial: 100 },
+        unrolling: Unrolling { plain: 500, folding: 3000, private_array: 6000, partial: 100, is_for_any_length: false },
         tile_budget: 2400,
         group_budget: 9000,
         has_interior: true,
@@ -62,6 +62,10 @@ impl Tuning {
         ..Tuning::QUICK
     };
 
+    /// Lets lanes that each walk along a row fetch many of its elements at a time.
+    pub(crate) const FOR_ROWS: Unrolling =
+        Unrolling { partial: 700, is_for_any_length: true, ..Tuning::FULL.unrolling };
+
     /// Any combination of choices, for tests. `roll` answers each question with a random number.
     pub fn arbitrary(roll: impl Fn(usize) -> u64) -> Tuning {
         use LaneChoice::*;
@@ -69,7 +73,7 @@ impl Tuning {
         let efforts = [Tuning::QUICK, Tuning::FULL, Tuning::FULL];
         let lanes = [Cheapest, Vector, Along(0), Along(1), Scalar, Rounds];
         Tuning {
-            unrolling: efforts[pick(0, 3)].unrolling,
+            unrolling: [Tuning::QUICK.unrolling, Tuning::FULL.unrolling, Tuning::FOR_ROWS][pick(0, 3)],
             lanes: lanes[pick(1, 6)],
             parts: (pick(2, 3) != 0).then(|| [3, 4, 5].map(|question| [1, 1, 2, 3, 4][pick(question, 5)])),
             group_budget: efforts[pick(6, 3)].group_budget,

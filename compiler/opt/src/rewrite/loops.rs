@@ -2,7 +2,7 @@
 
 use cranecl_ir::{Arm, Binary, Compare, Function, Loop, Op, Scalar, Statement, Type, Unroll, Value};
 
-use super::trips::{Forecast, Trips, step_of};
+use super::trips::{Forecast, Rise, Trips, step_of};
 use super::{Frame, Rewriter};
 use crate::{Facts, Objects, root_of};
 
@@ -17,10 +17,13 @@ pub struct Unrolling {
     pub private_array: u32,
     /// For the body of an innermost loop that stays a loop.
     pub partial: u32,
+    /// Whether that goes for loops of unknown length too.
+    pub is_for_any_length: bool,
 }
 
 impl Unrolling {
-    pub const NONE: Unrolling = Unrolling { plain: 0, folding: 0, private_array: 0, partial: 0 };
+    pub const NONE: Unrolling =
+        Unrolling { plain: 0, folding: 0, private_array: 0, partial: 0, is_for_any_length: false };
     const MAX_PARTIAL_COPIES: u64 = 16;
     /// For a loop that may end earlier.
     const MAX_GUARDED_COPIES: u64 = 7;
@@ -44,21 +47,19 @@ impl Rewriter<'_> {
         let mut values = self.values(frame, &cycle.initial);
         let may_change = |&most: &u64| most == 1 || self.environment.unrolling() != Unrolling::NONE;
         let Some(most) = trips.most.filter(may_change) else {
-            return self.rolled(frame, &forecast, cycle, values, &trips, None);
+            return self.uncounted(frame, &mut forecast, cycle, values, &trips);
         };
         let contents = self.contents(frame, &mut forecast, &cycle.body);
         let limits = self.environment.unrolling();
-        let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
         let mut certain = trips.least;
         if !self.unrolls(frame.source, cycle, &trips, contents) {
             // Some work-items go round a grid-stride loop once more than the others. All other rounds need no masks.
             let has_odd_round = most == certain + 1 && certain > 1 && !contents.keeps_loop && !contents.has_barrier;
             if most != certain && !(has_odd_round && contents.size <= limits.plain.into()) {
-                return self.rolled(frame, &forecast, cycle, values, &trips, None);
+                return self.uncounted(frame, &mut forecast, cycle, values, &trips);
             }
-            let room = if is_simple { u64::from(limits.partial) / contents.size.max(1) } else { 1 };
-            let copies = 1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(certain / 2).max(1).ilog2();
-            values = self.rolled(frame, &forecast, cycle, values, &trips, Some((certain / copies, copies)))?;
+            let copies = self.partial_copies(cycle, contents, certain / 2);
+            values = self.rolled(frame, &forecast, cycle, values, &trips, (copies, End::After(certain / copies)))?;
             certain %= copies;
             if certain == 0 {
                 let mut exits = values.split_off(cycle.carried.len());
@@ -71,6 +72,54 @@ impl Rewriter<'_> {
         }
         let (repeat, exits) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
         self.guarded(frame, cycle, repeat, &values, exits, most - trips.least)
+    }
+
+    fn partial_copies(&self, cycle: &Loop, contents: Contents, most: u64) -> u64 {
+        let is_simple = !contents.keeps_loop && !contents.synchronises && cycle.unroll != Unroll::Unwanted;
+        let room = if is_simple { u64::from(self.environment.unrolling().partial) / contents.size.max(1) } else { 1 };
+        1 << room.min(Unrolling::MAX_PARTIAL_COPIES).min(most).max(1).ilog2()
+    }
+
+    /// Copies a loop of unknown length. It may take several rounds at a time for as long as there are so many left.
+    fn uncounted(
+        &mut self,
+        frame: &mut Frame,
+        forecast: &mut Forecast,
+        cycle: &Loop,
+        initial: Vec<Value>,
+        trips: &Trips,
+    ) -> Result<Vec<Value>, String> {
+        let rise = self.environment.unrolling().is_for_any_length.then(|| self.rise(frame, forecast, cycle)).flatten();
+        let contents = rise.map(|_| self.contents(frame, forecast, &cycle.body));
+        let copies = contents.map_or(1, |it| self.partial_copies(cycle, it, trips.most.unwrap_or(u64::MAX) / 2));
+        let Some(rise) = rise.filter(|_| copies > 1) else {
+            return self.rolled(frame, forecast, cycle, initial, trips, (1, End::ByTest));
+        };
+        let enters = self.has_rounds_left(rise, &initial, copies);
+        self.builder.open_arm(enters, true);
+        let unrolled = self.rolled(frame, forecast, cycle, initial.clone(), trips, (copies, End::Before(rise)))?;
+        let unrolled = self.builder.close_arm(unrolled);
+        let mut skipped = initial;
+        skipped.extend(cycle.exits.iter().map(|&exit| self.builder.undef(frame.source.ty(exit))));
+        skipped.push(self.builder.constant(Type::BOOL, 1));
+        let mut values = self.builder.finish_if(enters, unrolled, Arm { body: Vec::new(), yields: skipped });
+        let mut exits = values.split_off(cycle.carried.len());
+        let repeat = exits.pop().expect("the test comes last");
+        self.builder.open_arm(repeat, true);
+        let rest = self.rolled(frame, forecast, cycle, values, trips, (1, End::ByTest))?;
+        let rest = self.builder.close_arm(rest);
+        Ok(self.builder.finish_if(repeat, rest, Arm { body: Vec::new(), yields: exits }))
+    }
+
+    fn has_rounds_left(&mut self, rise: Rise, carried: &[Value], rounds: u64) -> Value {
+        let counter = carried[rise.counter];
+        let (is_below, distance) = (
+            self.builder.compare(rise.less, counter, rise.bound),
+            self.builder.binary(Binary::Sub, rise.bound, counter),
+        );
+        let reach = self.builder.int(self.builder.ty(counter), (rounds as i64 - 1) * rise.step);
+        let is_far = self.builder.compare(Compare::ULt, reach, distance);
+        self.builder.binary(Binary::And, is_below, is_far)
     }
 
     /// Writes out the rounds that may follow one that has ended, each behind its test. Gives the results.
@@ -106,8 +155,8 @@ impl Rewriter<'_> {
         Ok(self.values(frame, &cycle.next))
     }
 
-    /// With a known number of rounds, and of copies of the body in each, the results have the next values before
-    /// them and the test after them.
+    /// Makes a loop with so many copies of the body. Unless it ends by the source's test, the results have the next
+    /// values before them and that test after them.
     fn rolled(
         &mut self,
         frame: &mut Frame,
@@ -115,7 +164,7 @@ impl Rewriter<'_> {
         cycle: &Loop,
         initial: Vec<Value>,
         trips: &Trips,
-        counted: Option<(u64, u64)>,
+        (copies, end): (u64, End),
     ) -> Result<Vec<Value>, String> {
         let source = frame.source;
         let forms: Vec<Form> = (0..initial.len()).map(|index| Form::of(source, cycle, index, trips)).collect();
@@ -123,7 +172,7 @@ impl Rewriter<'_> {
         starts.push(self.builder.int(Type::I64, 0));
         let mut carried = self.builder.open_loop(starts, Objects::written_in(source, &cycle.body));
         let round = carried.pop().expect("the round's number is carried");
-        let (rounds, copies) = counted.unwrap_or((0, 1));
+        let rounds = if let End::After(rounds) = end { rounds } else { 0 };
         let mut values = Vec::new();
         for (index, form) in forms.iter().enumerate() {
             let mut facts = trips.facts[index];
@@ -147,12 +196,13 @@ impl Rewriter<'_> {
         self.builder.promise(round, Facts::between(0, rounds.wrapping_sub(1).min(i64::MAX as u64 - 1) as i64));
         let next_round = self.builder.binary_with(Binary::Add, round, 1);
         next.push(next_round);
-        let (repeat, mut exits) = match counted {
-            Some(_) => (self.last_round_test(&carried, &next, &initial, next_round, rounds), values),
-            None => (self.value(frame, cycle.repeat), Vec::new()),
+        let (test, exits) = (self.value(frame, cycle.repeat), self.values(frame, &cycle.exits));
+        let repeat = match end {
+            End::ByTest => return Ok(self.builder.finish_loop(test, next, &exits, cycle.unroll)),
+            End::After(_) => self.last_round_test(&carried, &next, &initial, next_round, rounds),
+            End::Before(rise) => self.has_rounds_left(rise, &values, copies),
         };
-        exits.extend(self.values(frame, &cycle.exits));
-        exits.extend(counted.map(|_| self.value(frame, cycle.repeat)));
+        let exits = [values, exits, vec![test]].concat();
         Ok(self.builder.finish_loop(repeat, next, &exits, cycle.unroll))
     }
 
@@ -292,6 +342,16 @@ fn follows_counters(function: &Function, forecast: &Forecast, value: Value, dept
         || op.is_pure()
             && depth > 0
             && op.operands().iter().all(|&it| follows_counters(function, forecast, it, depth - 1))
+}
+
+/// When the copy of a loop ends.
+#[derive(Clone, Copy)]
+enum End {
+    ByTest,
+    /// So many of its own rounds.
+    After(u64),
+    /// When the source's rounds that are left would not fill one of its own.
+    Before(Rise),
 }
 
 /// How a value is carried.

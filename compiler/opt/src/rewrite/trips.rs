@@ -28,6 +28,16 @@ pub(super) struct Trips {
     pub facts: Vec<Facts>,
 }
 
+/// A loop repeats for as long as a counter, which rises by a small constant, is less than a bound.
+#[derive(Clone, Copy)]
+pub(super) struct Rise {
+    pub counter: usize,
+    pub step: i64,
+    pub less: Compare,
+    /// Its copy.
+    pub bound: Value,
+}
+
 /// Facts about the source's values, ahead of copying them.
 pub(super) struct Forecast {
     /// `None` for a value that is defined in the loop and has not been asked for.
@@ -100,6 +110,20 @@ impl Rewriter<'_> {
             }
         }
         trips
+    }
+
+    pub(super) fn rise(&mut self, frame: &mut Frame, forecast: &mut Forecast, cycle: &Loop) -> Option<Rise> {
+        let source = frame.source;
+        let Test { op, counter, bound, is_counter_left, is_after_step } = Test::of(source, cycle, cycle.repeat)?;
+        let step = self.foresee(frame, forecast, step_of(source, cycle, counter)?, 0).as_constant()?;
+        let is_plain = matches!(op, Compare::SLt | Compare::ULt) && is_counter_left && is_after_step;
+        let fits = (1..1 << 16).contains(&step) && source.ty(bound).lane_bits() >= 32;
+        (is_plain && fits && !forecast.is_inner(bound)).then(|| Rise {
+            counter,
+            step,
+            less: op,
+            bound: self.value(frame, bound),
+        })
     }
 
     /// The range of `to - from`. It is often known where neither is: a window around an id, clamped or not.

@@ -199,6 +199,16 @@ pub(crate) fn pointer_of(op: Op) -> Option<Value> {
     }
 }
 
+/// The pointer of a load or a store, and the value that it moves.
+pub(crate) fn data_access(function: &Function, statement: &Statement) -> Option<(Value, Value)> {
+    let &Statement::Instruction(instruction) = statement else { return None };
+    match function.op(instruction) {
+        Op::Load { address, .. } => Some((address, instruction)),
+        Op::Store { address, value, .. } => Some((address, value)),
+        _ => None,
+    }
+}
+
 fn pointer_of_statement(function: &Function, statement: &Statement) -> Option<Value> {
     if let Statement::Instruction(value) = statement { pointer_of(function.op(*value)) } else { None }
 }

@@ -5,7 +5,7 @@ use cranecl_ir::{Binary, Compare, Loop, Op, Statement, Type, Value};
 use cranecl_opt::step_of;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Kernel, Variation, contains, pointer_of};
+use super::{Kernel, Variation, contains, data_access};
 
 pub(crate) struct Rounds {
     pub lanes: u8,
@@ -80,10 +80,13 @@ impl Rounds {
             if let Statement::Loop(nested) = statement {
                 inner.extend(&nested.carried);
             }
-            let &Statement::Instruction(value) = statement else { return };
-            let data = if let Op::Store { value, .. } = function.op(value) { value } else { value };
-            let touch = |pointer| Touch { pointer, bytes: function.ty(data).bytes().into(), writes: data != value };
-            touches.extend(pointer_of(function.op(value)).filter(|_| kernel.is_live(value)).map(touch));
+            if let Some((pointer, data)) = data_access(function, statement).filter(|_| kernel.is_needed(statement)) {
+                touches.push(Touch {
+                    pointer,
+                    bytes: function.ty(data).bytes().into(),
+                    writes: statement.results() != [data],
+                });
+            }
         });
         let finder = Finder { kernel, cycle, inner };
         let (limit, carried) = (finder.limit()?, finder.carried());

@@ -7,7 +7,7 @@ use cranecl_opt::{Packing, step_of};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Axes, Interior, Kernel, Outcome, contains, pointer_of};
+use crate::analysis::{Address, Axes, Interior, Kernel, Outcome, contains, data_access, pointer_of};
 use crate::block;
 
 /// For a loop whose length is not known.
@@ -101,12 +101,7 @@ pub(super) fn footprint(kernel: &Kernel) -> (f32, f32) {
     let (function, sample) = (&kernel.function, kernel.request.sample);
     let (mut touched, mut written) = (0.0, 0.0);
     visit_weighted(kernel, &function.body, 1.0, &mut |statement, weight| {
-        let &Statement::Instruction(value) = statement else { return };
-        let (address, data) = match function.op(value) {
-            Op::Load { address, .. } => (address, value),
-            Op::Store { address, value, .. } => (address, value),
-            _ => return,
-        };
+        let Some((address, data)) = data_access(function, statement) else { return };
         if !kernel.objects.is_in_scratch(address) && !kernel.variation.is_uniform(address) {
             let bytes = weight * function.ty(data).bytes() as f32;
             touched += bytes;
@@ -170,6 +165,29 @@ impl<'a> Costs<'a> {
                 });
                 let saving = together - (alone + SETTING_UP) * f32::from(lanes.iter().product::<u8>());
                 found.extend((saving > -together).then_some((cycle.repeat, saving * weight)));
+            }
+        });
+        found
+    }
+
+    /// Whether lanes that lie far apart each walk along a row in some loop, a few elements at a time. If so, whether
+    /// their rows are evenly spaced.
+    pub fn walks_rows(&self, axis: usize) -> Option<bool> {
+        let (kernel, mut strides) = (self.kernel, Strides { costs: self, axis, known: FxHashMap::default() });
+        let advance = |&(term, factor): &(Value, i64)| {
+            kernel.facts(self.counters.get(&term)?.1).as_constant()?.checked_mul(factor)
+        };
+        let (function, mut found) = (&kernel.function, None);
+        visit_weighted(kernel, &function.body, 1.0, &mut |statement, weight| {
+            let Some((pointer, data)) = data_access(function, statement).filter(|_| weight >= 4.0) else { return };
+            let (address, row) = (kernel.address(pointer), 1..(16 * i64::from(function.ty(data).bytes())).min(64));
+            if !matches!(function.op(address.root), Op::Slot(_))
+                && address.sum.terms.iter().filter_map(advance).any(|it| row.contains(&it))
+            {
+                found = found.max(match strides.of_sum(Stride::Constant(0), address) {
+                    Stride::Constant(-32..=32) | Stride::Pattern => None,
+                    stride => Some(stride != Stride::Irregular),
+                });
             }
         });
         found
@@ -283,7 +301,7 @@ impl Strides<'_> {
             Op::Slot(slot) => Stride::Constant(function.slots[slot].size as i64),
             _ => self.of(address.root),
         };
-        let stride = address.sum.terms.iter().fold(root, |sum, &(term, factor)| sum.plus(self.of(term).times(factor)));
+        let stride = self.of_sum(root, address);
         let family = kernel.siblings.of(&instruction).len() as f32;
         let apart = lanes * if data == instruction { 1.2 } else { 1.6 };
         let is_table = || data == instruction && kernel.table(address.root, function.ty(data), lanes as u8).is_some();
@@ -297,6 +315,10 @@ impl Strides<'_> {
             Stride::Irregular if is_table() => 4.0,
             Stride::Irregular => apart / family.min(2.0),
         }
+    }
+
+    fn of_sum(&mut self, root: Stride, address: &Address) -> Stride {
+        address.sum.terms.iter().fold(root, |sum, &(term, factor)| sum.plus(self.of(term).times(factor)))
     }
 
     fn of(&mut self, value: Value) -> Stride {

@@ -42,6 +42,8 @@ pub(crate) struct Plan {
     pub interior: Interior,
     pub item_cycles: f32,
     pub is_bounded: bool,
+    /// A tuning to start again with, since loops were unrolled for the sake of another plan.
+    pub better: Option<Tuning>,
     /// Tunings that give this same plan.
     pub synonyms: [Tuning; 2],
     pub alternatives: Vec<Tuning>,
@@ -103,6 +105,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         interior: Interior::default(),
         item_cycles: layout.item_cycles,
         is_bounded: is_bounded(kernel),
+        better: None,
         synonyms: [tuning; 2],
         alternatives: Vec::new(),
     };
@@ -120,6 +123,20 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     }
     if !uneven.is_empty() && tuning.serialises.is_none() {
         plan.alternatives.insert(0, Tuning { serialises: Some(plan.serial_loops.is_empty()), ..plan.synonyms[0] });
+    }
+    if tuning.unrolling == Tuning::FULL.unrolling && may_pack {
+        let in_lanes = if is_vector { Some(&layout) } else { layouts.iter().find(|it| it.lanes != [1; 3]) };
+        let for_rows = Tuning { unrolling: Tuning::FOR_ROWS, ..tuning };
+        match in_lanes.and_then(|it| Some((it.choice, costs.walks_rows(it.order[0])?))) {
+            _ if layout.choice == LaneChoice::Rounds && tuning.lanes != LaneChoice::Rounds => {
+                plan.better = Some(Tuning { lanes: LaneChoice::Rounds, ..tuning });
+            }
+            Some((_, true)) if tuning.lanes == LaneChoice::Cheapest => plan.better = Some(for_rows),
+            Some((lanes, _)) => {
+                plan.alternatives.insert(0, Tuning { lanes, parts: None, serialises: Some(false), ..for_rows })
+            }
+            None => {}
+        }
     }
     drop(costs);
     Plan { interior, ..plan }

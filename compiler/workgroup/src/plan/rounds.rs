@@ -1,10 +1,10 @@
 //! Chooses the loops whose rounds go into the lanes.
 
-use cranecl_ir::{Loop, Op, Statement, Value};
+use cranecl_ir::{Loop, Statement, Value};
 use rustc_hash::FxHashMap;
 
 use super::cost::{instruction_cycles, size_up_to, trips, visit_weighted};
-use crate::analysis::{Carry, Kernel, Rounds, pointer_of};
+use crate::analysis::{Carry, Kernel, Rounds, data_access};
 
 /// For counting the rounds, and for combining the lanes' totals.
 const SETTING_UP: f32 = 12.0;
@@ -48,19 +48,19 @@ fn saving(kernel: &Kernel, cycle: &Loop, rounds: &Rounds) -> f32 {
             return (round, vector) = (round + weight, vector + 2.0 * weight);
         };
         let (alone, together) = instruction_cycles(function.op(value));
-        let data = if let Op::Store { value, .. } = function.op(value) { value } else { value };
-        let together = match pointer_of(function.op(value)).map(|pointer| rounds.strides.get(&pointer)) {
-            Some(Some(&stride)) => {
-                let elements = stride.abs() as f32 / function.ty(data).bytes() as f32;
-                if elements <= 1.0 {
-                    together
-                } else {
-                    1.0 + 1.5 * elements.min(lanes) / kernel.siblings.of(&value).len() as f32
+        let together =
+            match data_access(function, statement).map(|(pointer, data)| (rounds.strides.get(&pointer), data)) {
+                Some((Some(&stride), data)) => {
+                    let elements = stride.abs() as f32 / function.ty(data).bytes() as f32;
+                    if elements <= 1.0 {
+                        together
+                    } else {
+                        1.0 + 1.5 * elements.min(lanes) / kernel.siblings.of(&value).len() as f32
+                    }
                 }
-            }
-            Some(None) => 1.2 * lanes,
-            None => together,
-        };
+                Some((None, _)) => 1.2 * lanes,
+                None => together,
+            };
         (round, vector) = (round + alone * weight, vector + together * weight);
     });
     if rounds.carried.iter().any(|it| it.1 == Carry::Chain) {
