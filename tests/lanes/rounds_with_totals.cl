@@ -3,7 +3,7 @@
 // run: totals([0; 6], [random 3; 5], 5) global=32 local=32 fenced => [0; 6], _
 // Volatile accesses keep a loop's rounds in order.
 #define TOTALS(out, data) { \
-    uint sum = 7, most = 0, count = 0, last = 0, hash = 1; \
+    uint sum = 7, most = 0, count = 0, mixed = 0, hash = 1; \
     float real = 0; \
     for (int i = 0; i < n; i++) { \
         uint x = data[i], digits = 0; \
@@ -12,9 +12,9 @@
         if (x & 2) most = max(most, x), count++; \
         hash = 31 * hash + x; \
         real += sqrt((float)x); \
-        last = x; \
+        mixed ^= x << i; \
     } \
-    out = (uint8)(sum, most, count, last, hash, as_uint(real), 0, 0); \
+    out = (uint8)(sum, most, count, mixed, hash, as_uint(real), 0, 0); \
 }
 
 kernel void totals(global int *wrong, global const uint *data, int n) {

@@ -85,10 +85,12 @@ impl Pair {
             }
             5..=7 if ty.bytes() < 4 => {
                 // As C does it: promoted, computed, and cut down again.
-                let [a, b] = [a, b].map(|it| self.emit(Op::Cast(random.pick(&[Cast::SignExtend, Cast::ZeroExtend]), it), Type::I32));
+                let [a, b] = [a, b]
+                    .map(|it| self.emit(Op::Cast(random.pick(&[Cast::SignExtend, Cast::ZeroExtend]), it), Type::I32));
                 let first = self.emit(Op::Binary(random.pick(&all), a, b), Type::I32);
                 let op = random.pick(&all);
-                let second = self.emit(random.pick(&[Op::Unary(Unary::Abs, first), Op::Binary(op, first, b)]), Type::I32);
+                let second =
+                    self.emit(random.pick(&[Op::Unary(Unary::Abs, first), Op::Binary(op, first, b)]), Type::I32);
                 self.emit(Op::Cast(Cast::Truncate, random.pick(&[first, second])), ty)
             }
             3 | 4 => {

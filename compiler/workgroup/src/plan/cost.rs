@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use cranecl_ir::{Binary, Loop, Op, Query, Statement, Unary, Value};
+use cranecl_ir::{Atomic, Binary, Loop, Op, Query, Statement, Unary, Value};
 use cranecl_opt::{Packing, step_of};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
@@ -242,6 +242,12 @@ impl<'a> Costs<'a> {
                 |value, uniform, varying| if kernel.variation.is_uniform(value) { uniform } else { varying };
             let cost = match *statement {
                 Statement::Instruction(value) => match function.op(value) {
+                    // The lanes make one update together.
+                    Op::Atomic { update: Atomic::Add | Atomic::Sub, address, .. }
+                        if count > 1.0 && !kernel.variation.along(address, axes) =>
+                    {
+                        16.0
+                    }
                     Op::Atomic { address, .. } | Op::CompareExchange { address, .. } => {
                         count * if kernel.objects.is_in_scratch(address) { 1.5 } else { 10.0 }
                     }
