@@ -64,6 +64,14 @@ pub fn require(bytes: usize) {
     }
 }
 
+/// A cheaper [`require`], for analyses that make no instructions.
+#[inline]
+pub fn stop_if_short() {
+    if is_short() {
+        refuse(OUT_OF_MEMORY.to_owned());
+    }
+}
+
 /// The C library's allocator, backed by the reserve.
 pub struct Allocator;
 

@@ -262,6 +262,7 @@ impl Drop for Function {
 impl Statement {
     /// Visits these statements and all that they contain, each before its contents.
     pub fn walk<'a>(statements: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+        cranecl_room::stop_if_short();
         for statement in statements {
             visit(statement);
             match statement {

@@ -146,7 +146,7 @@ fn large_private_and_local_memory_works_or_is_refused() {
 
 /// With `--nocapture` it shows the time and memory to build and run each kind of program.
 fn grow(sizes: &[usize]) {
-    let kinds: [(&str, fn(usize) -> String); 7] = [
+    let kinds: [(&str, fn(usize) -> String); 8] = [
         ("kernels", |size| lines(size / 10, |n| kernel("x += 10;").replace(" k(", &format!(" k{n}(")))),
         // Like hashcat's, it has many functions that no kernel calls. It has four lines for each unit of size.
         ("functions", |size| {
@@ -161,6 +161,12 @@ fn grow(sizes: &[usize]) {
         ("cases", |size| {
             let cases = lines(size / 2, |n| format!("case {n}: x = p[64 + {n} % 7] + {}; break;", size - n));
             kernel(&format!("switch (x) {{ {cases} }}"))
+        }),
+        ("cases that fall through", |size| {
+            kernel(&format!(
+                "switch (x) {{ {} }}",
+                lines(size / 2, |n| format!("case {n} * 3: x += p[64 + {n} % 7] + 2;"))
+            ))
         }),
         ("barriers", |size| {
             let step = |n| format!("l[j] = x; barrier(1); x = l[(j + {n}) % 64] + 4; barrier(1);");

@@ -10,7 +10,7 @@ impl Builder {
     /// Starts the arm that runs when `condition` is `truth`.
     pub fn open_arm(&mut self, condition: Value, truth: bool) {
         self.open_region(None);
-        self.assume(condition, truth);
+        self.assume(condition, truth, 0);
     }
 
     /// Notes, for the branches on a condition, that it is seldom `truth`.
@@ -18,16 +18,18 @@ impl Builder {
         self.rarities.insert(condition, truth);
     }
 
-    fn assume(&mut self, condition: Value, truth: bool) {
-        if self.truth(condition).is_some() {
+    fn assume(&mut self, condition: Value, truth: bool, depth: u32) {
+        // Each case of a switch that falls through adds a level to the next one's condition.
+        const MAX_DEPTH: u32 = 16;
+        if depth > MAX_DEPTH || self.truth(condition).is_some() {
             return;
         }
         self.truths.insert(condition, (truth, self.current_region()));
         match (self.op(condition), truth) {
-            (Op::Unary(Unary::Not, a), _) => self.assume(a, !truth),
+            (Op::Unary(Unary::Not, a), _) => self.assume(a, !truth, depth + 1),
             (Op::Binary(Binary::And, a, b), true) | (Op::Binary(Binary::Or, a, b), false) => {
-                self.assume(a, truth);
-                self.assume(b, truth);
+                self.assume(a, truth, depth + 1);
+                self.assume(b, truth, depth + 1);
             }
             _ => {}
         }

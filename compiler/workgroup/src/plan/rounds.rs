@@ -10,20 +10,23 @@ use crate::analysis::{Carry, Kernel, Rounds, data_access};
 const SETTING_UP: f32 = 12.0;
 /// In instructions. The body is emitted three times.
 const MAX_SIZE: u64 = 3000;
+/// Looking at a loop takes time and memory for each of the kernel's values. So a huge kernel has only some looked at.
+const MAX_WORK: usize = 1 << 24;
 /// For a loop whose length is not known. A short one is still run round by round.
 const USUAL_TRIPS: f32 = 32.0;
 
 /// Those that gain, each named by its test, with the cycles that this saves a work-item. Where work-items are in
 /// lanes already, only loops on which they all agree can gain.
 pub(super) fn spread_loops(kernel: &Kernel, has_lanes: bool) -> FxHashMap<Value, (Rounds, f32)> {
-    let mut found = FxHashMap::default();
+    let (mut found, mut work) = (FxHashMap::default(), 0);
     // A loop comes after those within it.
     visit_weighted(kernel, &kernel.function.body, 1.0, &mut |statement, weight| {
         let Statement::Loop(cycle) = statement else { return };
         let is_uniform = |value: &Value| kernel.variation.is_uniform(*value);
         let agree =
             || is_uniform(&cycle.repeat) && kernel.free_values(std::slice::from_ref(statement)).iter().all(is_uniform);
-        if size_up_to(kernel, &cycle.body, MAX_SIZE) >= MAX_SIZE || has_lanes && !agree() {
+        work += kernel.function.value_count();
+        if work > MAX_WORK || size_up_to(kernel, &cycle.body, MAX_SIZE) >= MAX_SIZE || has_lanes && !agree() {
             return;
         }
         let Some(rounds) = Rounds::of(kernel, cycle) else { return };
