@@ -6,6 +6,7 @@ It needs `clpeak` and `hashcat` on the path, and `libclblast.so.1`. Every figure
 
 import argparse
 import ctypes
+import functools
 import hashlib
 import json
 import os
@@ -19,9 +20,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent / "yardstick"))
 
-PEERS = {"pocl": "lib/libpocl.so", "intel": "lib/intel-ocl-cpu/libintelocl.so"}
+import numpy as np
+from yardstick import PEERS
+
 HASHCAT_MODES = {0: "MD5", 100: "SHA-1", 1400: "SHA-256", 1700: "SHA-512", 500: "md5crypt"}
 Rates = dict[str, float]
 Environment = dict[str, str]
@@ -34,7 +38,8 @@ def output(command: list[str], environment: Environment) -> str:
 def clpeak(environment: Environment) -> Rates:
     text = output(["clpeak", "--compute-sp", "--compute-dp"], environment)
     rows = re.findall(r"((?:float|double)\d*)\s*: ([\d.]+)", text)
-    return {f"clpeak {name} GFLOP/s": float(rate) for name, rate in rows}
+    # These two depend on the local id alone, and a driver may compute them once for all groups: see `chains`.
+    return {f"clpeak {name} GFLOP/s": float(rate) for name, rate in rows if name not in ("float", "float2")}
 
 
 def hashcat(environment: Environment) -> Rates:
@@ -129,17 +134,36 @@ def algorithms(queue: Any, array: Any) -> Rates:
     return rates
 
 
+def chains(queue: Any, array: Any) -> Rates:
+    """Dependent multiply-adds, as in clpeak, from a start that differs for every work-item."""
+    import pyopencl as cl
+
+    items, rounds, rates = 1 << 16, 1024, {}
+    out = array.empty(queue, 2 * items, np.float32)
+    for name, width in (("float", 1), ("float2", 2)):
+        source = f"""kernel void chain(global {name} *out) {{
+            {name} x = out[get_global_id(0)], y = 0.5f;
+            for (int i = 0; i < {rounds}; i++) {{ x = mad(y, x, y); y = mad(x, y, x); }}
+            out[get_global_id(0)] = y;
+        }}"""
+        kernel = cl.Program(queue.context, source).build().chain
+        seconds = best_seconds(queue, functools.partial(kernel, queue, (items,), (256,), out.fill(1).data))
+        rates[f"chains of {name} GFLOP/s"] = 4e-9 * width * rounds * items / seconds
+    return rates
+
+
 def run_inner(name: str) -> None:
     import pyopencl as cl
     from pyopencl import array
 
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
     queue = cl.CommandQueue(context)
-    print(json.dumps({"clblast": clblast, "pyopencl": algorithms}[name](queue, array)))
+    print(json.dumps({"chains": chains, "clblast": clblast, "pyopencl": algorithms}[name](queue, array)))
 
 
 APPLICATIONS = {
     "clpeak": clpeak,
+    "chains": in_subprocess("chains"),
     "clblast": in_subprocess("clblast"),
     "hashcat": hashcat,
     "pyopencl": in_subprocess("pyopencl"),

@@ -10,6 +10,7 @@
 
 mod analysis;
 pub mod block;
+mod dependence;
 mod emit;
 mod marks;
 mod plan;
@@ -25,7 +26,8 @@ use cranecl_ir::{Function, Resolver, Target};
 
 pub use analysis::Sources;
 pub use block::Tasks;
-pub use survey::{Dependence, Excerpt, Survey};
+pub use dependence::{Dependence, Excerpt};
+pub use survey::Survey;
 pub use tuning::{LaneChoice, Tuning};
 
 use crate::analysis::Kernel;

@@ -4,6 +4,7 @@
 mod loops;
 mod rotate;
 mod trips;
+mod unrolling;
 
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use cranecl_ir::{
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-pub use loops::Unrolling;
 pub use trips::{conjuncts, step_of};
+pub use unrolling::Unrolling;
 
 use crate::builder::RegionId;
 use crate::{Builder, FactsTable, Level, prune};

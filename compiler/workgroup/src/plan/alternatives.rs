@@ -1,13 +1,49 @@
 //! What else might be worth timing.
 
-use super::cost::{Costs, size};
+use super::cost::Costs;
 use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted};
+use super::strides::Strides;
+use super::weights::size;
 use super::{Layout, Plan};
 use crate::{LaneChoice, Tuning, block};
 
+impl Plan {
+    pub(super) fn add_alternatives(
+        &mut self,
+        costs: &Costs,
+        layouts: &[Layout],
+        chosen: Layout,
+        footprint: (f32, f32),
+    ) {
+        (self.synonyms, self.alternatives) = alternatives(costs, self, layouts, chosen, footprint);
+    }
+
+    /// `change` is given the plan's own tuning.
+    pub(super) fn try_first(&mut self, change: impl FnOnce(Tuning, &Plan) -> Tuning) {
+        self.alternatives.insert(0, change(self.synonyms[0], self));
+    }
+
+    /// Loops were unrolled before anything was known of the lanes.
+    pub(super) fn reconsider_unrolling(&mut self, costs: &Costs, layouts: &[Layout], chosen: Layout) {
+        let tuning = costs.kernel.request.tuning;
+        let in_lanes = [chosen].into_iter().chain(layouts.iter().copied()).find(|it| it.lanes != [1; 3]);
+        let for_rows = Tuning { unrolling: Tuning::FOR_ROWS, ..tuning };
+        match in_lanes.and_then(|it| Some((it.choice, Strides::new(costs, it.order[0]).walks_rows()?))) {
+            _ if chosen.choice == LaneChoice::Rounds && tuning.lanes != LaneChoice::Rounds => {
+                self.better = Some(Tuning { lanes: LaneChoice::Rounds, ..tuning });
+            }
+            Some((_, true)) if tuning.lanes == LaneChoice::Cheapest => self.better = Some(for_rows),
+            Some((lanes, _)) => {
+                self.try_first(|_, _| Tuning { lanes, parts: None, serialises: Some(false), ..for_rows })
+            }
+            None => {}
+        }
+    }
+}
+
 /// This tuning with its choices spelt out, and those that differ from it in one choice, for where the cost model is
-/// wrong. The bytes are the launch's [footprint](super::cost::footprint).
-pub(super) fn alternatives(
+/// wrong. The bytes are the launch's [footprint](super::weights::footprint).
+fn alternatives(
     costs: &Costs,
     plan: &Plan,
     layouts: &[Layout],

@@ -2,22 +2,26 @@
 
 mod alternatives;
 mod cost;
+mod layout;
 mod parts;
 mod pressure;
 mod rounds;
+mod strides;
+mod weights;
 
 use cranecl_ir::{Isa, Statement, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Axes, Interior, Kernel, Rounds};
+use crate::analysis::{Interior, Kernel, Rounds};
 use crate::stages::Stages;
 use crate::{LaneChoice, Tuning};
 
-use alternatives::alternatives;
-pub(crate) use cost::size_up_to;
-use cost::{Costs, size, trips};
+use cost::Costs;
+use layout::{Layout, layouts};
 use parts::parts;
 use rounds::spread_loops;
+pub(crate) use weights::size_up_to;
+use weights::{footprint, size, trips, visit_weighted};
 
 pub(crate) const MAX_PARTS: usize = 16;
 
@@ -84,7 +88,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         choice => layout.choice == choice,
     };
     let layout = *layouts.iter().find(allows).unwrap_or(&layouts[0]);
-    let ((touched, written), is_vector) = (cost::footprint(kernel), layout.lanes != [1; 3]);
+    let ((touched, written), is_vector) = (footprint(kernel), layout.lanes != [1; 3]);
     let spreads = may_pack && layout.choice != LaneChoice::Scalar;
     let spread_loops = if spreads { spread_loops(kernel, is_vector) } else { FxHashMap::default() };
     let uneven = costs.serial_loops(layout.lanes, layout.order[0]);
@@ -116,100 +120,28 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let is_asked_for = tuning.group_budget > Tuning::FULL.group_budget;
     plan.unrolls_tiles =
         request.survey.has_barrier && written_out <= budget && (is_asked_for || !runs_in_loops(kernel, stages));
-    (plan.synonyms, plan.alternatives) = alternatives(&costs, &plan, &layouts, layout, (touched, written));
+    plan.add_alternatives(&costs, &layouts, layout, (touched, written));
     if request.survey.has_barrier && written_out <= 4 * budget && tuning.group_budget == Tuning::FULL.group_budget {
-        let group_budget = if plan.unrolls_tiles { 0 } else { 4 * tuning.group_budget };
-        plan.alternatives.insert(0, Tuning { group_budget, ..plan.synonyms[0] });
+        plan.try_first(|own, plan| Tuning {
+            group_budget: if plan.unrolls_tiles { 0 } else { 4 * own.group_budget },
+            ..own
+        });
     }
     if !uneven.is_empty() && tuning.serialises.is_none() {
-        plan.alternatives.insert(0, Tuning { serialises: Some(plan.serial_loops.is_empty()), ..plan.synonyms[0] });
+        plan.try_first(|own, plan| Tuning { serialises: Some(plan.serial_loops.is_empty()), ..own });
     }
-    if tuning.unrolling == Tuning::FULL.unrolling && may_pack {
-        let in_lanes = if is_vector { Some(&layout) } else { layouts.iter().find(|it| it.lanes != [1; 3]) };
-        let for_rows = Tuning { unrolling: Tuning::FOR_ROWS, ..tuning };
-        match in_lanes.and_then(|it| Some((it.choice, costs.walks_rows(it.order[0])?))) {
-            _ if layout.choice == LaneChoice::Rounds && tuning.lanes != LaneChoice::Rounds => {
-                plan.better = Some(Tuning { lanes: LaneChoice::Rounds, ..tuning });
-            }
-            Some((_, true)) if tuning.lanes == LaneChoice::Cheapest => plan.better = Some(for_rows),
-            Some((lanes, _)) => {
-                plan.alternatives.insert(0, Tuning { lanes, parts: None, serialises: Some(false), ..for_rows })
-            }
-            None => {}
-        }
+    if may_pack && tuning.unrolling == Tuning::FULL.unrolling {
+        plan.reconsider_unrolling(&costs, &layouts, layout);
     }
     drop(costs);
     Plan { interior, ..plan }
-}
-
-#[derive(Clone, Copy)]
-struct Layout {
-    lanes: [u8; 3],
-    order: [usize; 3],
-    choice: LaneChoice,
-    item_cycles: f32,
-}
-
-/// Those that are legal, cheapest first.
-fn layouts(costs: &Costs) -> Vec<Layout> {
-    /// Lanes multiply private memory, and past this it no longer fits any cache.
-    const MAX_PRIVATE_BYTES: u64 = 1 << 20;
-    let (request, extent) = (costs.kernel.request, costs.kernel.group.typical);
-    // Lanes keep each component of a wide type in a register of its own, and so spill where packs would not.
-    let has_packs = costs.pack_width > 1;
-    let crowding = |lanes: [u8; 3]| {
-        let count = lanes.iter().product();
-        let demand = (has_packs && count > 1)
-            .then(|| pressure::of(costs.kernel, &costs.kernel.function.body, Axes::of(lanes), Axes::ALL, count));
-        (demand.map_or(0, |it| it.each) as f32 / request.target.vector_registers() as f32).clamp(1.0, 2.0)
-    };
-    let layout = |lanes: [u8; 3], order: [usize; 3]| {
-        let filled = |axis: usize| extent[axis] as f32 / extent[axis].next_multiple_of(lanes[axis].into()) as f32;
-        let items: f32 = (0..3).map(|axis| f32::from(lanes[axis]) * filled(axis)).product();
-        let choice = if lanes == [1; 3] { LaneChoice::Scalar } else { LaneChoice::Along(order[0] as u8) };
-        Layout { lanes, order, choice, item_cycles: costs.cycles(lanes, order[0]) * crowding(lanes) / items }
-    };
-    let survey = request.survey;
-    if survey.uses_sub_groups {
-        return vec![layout([survey.sub_group_size as u8, 1, 1], [0, 1, 2])];
-    }
-    let mut layouts = vec![layout([1; 3], [0, 1, 2])];
-    if request.target.isa == Isa::Scalar || request.tuning == Tuning::PLAIN {
-        return layouts;
-    }
-    let saving: f32 = spread_loops(costs.kernel, false).values().map(|it| it.1).sum();
-    if saving > 0.0 {
-        let unpacked = costs.unpacked_cycles();
-        let item_cycles = (unpacked - saving).max(unpacked / 16.0);
-        layouts.push(Layout { choice: LaneChoice::Rounds, item_cycles, ..layouts[0] });
-    }
-    let width = u64::from(request.target.vector_bytes() / costs.lane_bytes);
-    let may_have_lanes = !survey.may_spin && survey.private_bytes <= MAX_PRIVATE_BYTES;
-    for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|_| may_have_lanes) {
-        // A size that is not known may be larger next time.
-        let room = |axis: usize| {
-            if costs.kernel.group.extent[axis].is_none() && axis == order[0] { width } else { extent[axis] }
-        };
-        let (mut lanes, mut left) = ([1; 3], width);
-        for axis in order {
-            lanes[axis] = room(axis).min(left).next_power_of_two() as u8;
-            left /= u64::from(lanes[axis]);
-        }
-        if lanes[order[0]] > 1 && (extent[order[0]] > 1 || order[0] == 0) {
-            layouts.push(layout(lanes, order));
-        }
-    }
-    // Memory is usually laid out along the first dimension, whatever the addresses let on.
-    let rank = |it: &Layout| it.item_cycles * if it.order[0] == 0 { 1.0 } else { 1.2 };
-    layouts.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-    layouts
 }
 
 /// Whether nearly all the work lies in loops between the barriers, beside which the loops over tiles cost nothing.
 fn runs_in_loops(kernel: &Kernel, stages: &Stages) -> bool {
     let (mut written, mut run) = (0.0, 0.0);
     for segment in &stages.segments {
-        cost::visit_weighted(kernel, segment.statements, 1.0, &mut |_, weight| {
+        visit_weighted(kernel, segment.statements, 1.0, &mut |_, weight| {
             (written, run) = (written + 1.0, run + weight)
         });
     }

@@ -1,6 +1,7 @@
 //! Chooses how many vectors of work-items run together.
 
-use super::cost::{Costs, size};
+use super::cost::Costs;
+use super::weights::size;
 use super::{MAX_PARTS, Plan, pressure};
 use crate::LaneChoice;
 use crate::analysis::{Axes, Kernel};

@@ -3,7 +3,7 @@
 use cranecl_ir::{Statement, Value};
 use rustc_hash::FxHashMap;
 
-use super::cost::visit_weighted;
+use super::weights::{USUAL_TRIPS, trips, visit_weighted};
 use crate::analysis::{Axes, Kernel};
 
 pub(super) struct Demand {
@@ -22,7 +22,7 @@ pub(super) fn of(kernel: &Kernel, statements: &[Statement], lanes: Axes, parts: 
     let (mut busiest, mut most) = (None, own_size(statements));
     visit_weighted(kernel, statements, 1.0, &mut |statement, weight| {
         if let Statement::Loop(cycle) = statement {
-            let work = weight * super::cost::trips(kernel, cycle).unwrap_or(16.0) * own_size(&cycle.body);
+            let work = weight * trips(kernel, cycle).unwrap_or(USUAL_TRIPS) * own_size(&cycle.body);
             if work > most {
                 (busiest, most) = (Some(cycle), work);
             }

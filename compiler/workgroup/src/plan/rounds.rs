@@ -3,7 +3,8 @@
 use cranecl_ir::{Loop, Statement, Value};
 use rustc_hash::FxHashMap;
 
-use super::cost::{instruction_cycles, size_up_to, trips, visit_weighted};
+use super::cost::instruction_cycles;
+use super::weights::{USUAL_TRIPS, size_up_to, trips, visit_weighted};
 use crate::analysis::{Carry, Kernel, Rounds, data_access};
 
 /// For counting the rounds, and for combining the lanes' totals.
@@ -13,7 +14,7 @@ const MAX_SIZE: u64 = 3000;
 /// Looking at a loop takes time and memory for each of the kernel's values. So a huge kernel has only some looked at.
 const MAX_WORK: usize = 1 << 24;
 /// For a loop whose length is not known. A short one is still run round by round.
-const USUAL_TRIPS: f32 = 32.0;
+const ASSUMED_TRIPS: f32 = 32.0;
 
 /// Those that gain, each named by its test, with the cycles that this saves a work-item. Where work-items are in
 /// lanes already, only loops on which they all agree can gain.
@@ -42,7 +43,7 @@ pub(super) fn spread_loops(kernel: &Kernel, has_lanes: bool) -> FxHashMap<Value,
     found
 }
 
-/// As a part of the cycles that the cost model counts for the loop as it is.
+/// Out of the cycles that the cost model counts for the loop as it is.
 fn saving(kernel: &Kernel, cycle: &Loop, rounds: &Rounds) -> f32 {
     let (function, lanes) = (&kernel.function, f32::from(rounds.lanes));
     let (mut round, mut vector) = (1.0, 1.0);
@@ -71,8 +72,8 @@ fn saving(kernel: &Kernel, cycle: &Loop, rounds: &Rounds) -> f32 {
         vector += lanes * (2.5 + rounds.chain.len() as f32);
     }
     let known = trips(kernel, cycle);
-    let count = known.unwrap_or(USUAL_TRIPS);
+    let count = known.unwrap_or(ASSUMED_TRIPS);
     let setting_up = SETTING_UP + 2.0 * rounds.hazards.len() as f32;
     let remains = ((count / lanes).ceil() * vector + setting_up) / (count * round);
-    (1.0 - remains) * round * known.unwrap_or(super::cost::USUAL_TRIPS)
+    (1.0 - remains) * round * known.unwrap_or(USUAL_TRIPS)
 }
