@@ -20,6 +20,9 @@ pub fn run() -> Result<()> {
         anyhow::bail!("{} can't be loaded: {reason}", driver.display());
     }
     report("ok", test_kernel(&driver)?);
+    if driver.parent().is_some_and(|folder| folder.ends_with(crate::driver::IN_WHEEL)) {
+        report("note", "PyOpenCL in this environment has its own loader, which finds the driver there".to_owned());
+    }
     let is_registered = check_registrations();
     let loader = open(Path::new(LOADER)).map_err(|_| {
         anyhow::anyhow!("there is no ICD loader ({LOADER}); install one, such as ocl-icd, or use `cranecl run`")

@@ -1,4 +1,4 @@
-//! `cranecl run`
+//! `cranecl run`: starts a program with variables that make loaders show only this driver.
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

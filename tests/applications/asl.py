@@ -18,15 +18,22 @@ import numpy as np
 # The initial fields and the next ones. Many examples would go on for hours.
 OUTPUTS = 2
 # As a share of the field's largest magnitude.
-TOLERANCE = 1e-3
+TOLERANCE = 1e-4
 CUBE = "--size=20 20 20,--dx=1,--dt=0.01,--bulk_modulus=10,--shear_modulus=5,--rho=1,--g=-0.1 0 0"
 CUBE += ",--num_iterations=400,--num_it_out=200"
-# For those that lack defaults.
 ARGUMENTS = {
+    # These three lack defaults.
     "cubeGravity": CUBE,
     "cubeIncompressibleGravity": CUBE,
     "levelSetFacetedGrowth": "--parameters=levelSetFacetedGrowth.ini",
+    # Their own spacings put nodes exactly on the wall, and rounding then decides the side.
+    "multiphase_flow": "--dx=0.00313",
+    "multicomponent_flow": "--dx=0.00213,--nu=4.5e-7",
 }
+# Its kernel stores variables that it has not set.
+UNDEFINED = ("levelSetFacetedGrowth", "vel")
+# PoCL refuses a kernel of the first, and the second has a race. Their fields need only be finite.
+INCOMPARABLE = ("flowKDPGrowth", "surfaceFlux")
 
 
 def run(example, folder, variables):
@@ -66,17 +73,22 @@ def main(example, pocl):
     # Some kernels write past a buffer's end. With pages of its own, that mostly spares PoCL's heap.
     peer["MALLOC_MMAP_THRESHOLD_"] = "4096"
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        ours, theirs = run(example, Path(first), {}), run(example, Path(second), peer)
+        ours = run(example, Path(first), {})
+        theirs = ours if example.name in INCOMPARABLE else run(example, Path(second), peer)
     assert ours, "it writes no fields"
     errors = {}
     for our_fields, their_fields in zip(ours, theirs, strict=True):
-        for name, expected in their_fields.items():
-            is_finite = np.isfinite(expected)
-            assert np.array_equal(is_finite, np.isfinite(our_fields[name])), f"{name} is finite in other places"
-            got, expected = our_fields[name][is_finite], expected[is_finite]
-            error = np.abs(got - expected).max(initial=0) / (np.abs(expected).max(initial=0) or 1)
+        # Outside the medium, values grow without bound and are not used.
+        is_inside = their_fields.get("map-0", np.ones(1)) > 0
+        for name in their_fields:
+            if (example.name, name) == UNDEFINED:
+                continue
+            got, expected = (np.where(is_inside, fields[name], 0) for fields in (our_fields, their_fields))
+            assert np.isfinite(got).all() and np.isfinite(expected).all(), f"{name} is not finite"
+            error = np.abs(got - expected).max() / (np.abs(expected).max() or 1)
             errors[name] = max(errors.get(name, 0), error)
-    print(f"{example.name}, {len(ours)} outputs:", *(f"{name} {error:.1g}" for name, error in errors.items()))
+    summary = ["finite"] if theirs is ours else [f"{name} {error:.1g}" for name, error in errors.items()]
+    print(f"{example.name}, {len(ours)} outputs:", *summary)
     assert max(errors.values()) <= TOLERANCE
 
 
