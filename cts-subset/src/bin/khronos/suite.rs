@@ -66,7 +66,7 @@ impl Suite {
         // Some programs take options only after a test's name. One whose only test has its own name takes no name.
         command
             .args((test != self.name).then_some(test))
-            .args(&self.options)
+            .args(self.options.iter().map(|option| option.replace("{}", test)))
             .args(options)
             .stdout(file.try_clone()?)
             .stderr(file);
