@@ -104,7 +104,7 @@ impl Options {
             // Permissions that gain nothing here, and a request that is always met.
             "-cl-denorms-are-zero" | "-cl-strict-aliasing" | "-cl-no-subgroup-ifp" | "-cl-mad-enable" => {}
             "-cl-no-signed-zeros" | "-cl-fp32-correctly-rounded-divide-sqrt" => {}
-            // Intel's requests for line tables, which `CRANECL_PERF` gives.
+            // Intel's requests for line tables, which change no result.
             "-profiling" | "-gline-tables-only" => {}
             _ if word.starts_with("-W") => {}
             _ => {

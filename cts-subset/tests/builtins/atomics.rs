@@ -87,7 +87,7 @@ fn floating_point_updates() {
             ("atomic_fetch_max(p, i)", count - 1.0),
             ("if (i == 77) atomic_store(p, atomic_exchange(p, i) + 2)", 3.0),
         ];
-        for ty in FLOATS {
+        for ty in floats(&session) {
             for (update, end) in updates {
                 check_update(&session, ty, &format!("atomic_{}", ty.name), update, 1.0, end);
             }

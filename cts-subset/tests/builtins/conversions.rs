@@ -37,7 +37,7 @@ fn to_integers() {
             }
             let roundings = [f64::trunc, f64::round_ties_even, f64::trunc, f64::ceil, f64::floor];
             for (from, (mode, round)) in
-                FLOATS.into_iter().flat_map(|from| MODES.into_iter().zip(roundings).map(move |it| (from, it)))
+                floats(&session).flat_map(|from| MODES.into_iter().zip(roundings).map(move |it| (from, it)))
             {
                 let whole = |row: &[u64]| round(from.real(row[0])) as i128;
                 check(&session, &format!("convert_{}#_sat{mode}(x)", to.name), to, &[from], width(), |row| {
@@ -56,8 +56,8 @@ fn to_integers() {
 fn to_floats() {
     at_each_isa(|| {
         let (session, mut width) = (Session::new(), widths());
-        for to in FLOATS {
-            for from in INTEGERS.into_iter().chain(FLOATS) {
+        for to in floats(&session) {
+            for from in INTEGERS.into_iter().chain(floats(&session)) {
                 for mode in MODES {
                     let expression = format!("convert_{}#{mode}(x)", to.name);
                     check(&session, &expression, to, &[from], width(), |row| Some(rounded(from, row[0], to, mode)));

@@ -8,7 +8,7 @@ use crate::harness::*;
 fn lengths_and_directions_at_every_scale() {
     at_each_isa(|| {
         let session = Session::new();
-        for ty in FLOATS {
+        for ty in floats(&session) {
             let columns = inputs(&[ty; 3], 5000);
             let apply = |expression: &str| {
                 let expression = expression.replace('P', &format!("({}3)(x, y, z)", ty.name));

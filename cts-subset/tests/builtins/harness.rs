@@ -33,7 +33,11 @@ pub const INTEGERS: [Type; 8] = [
 pub const HALF: Type = Type { name: "half", bits: 16, fraction: 10 };
 pub const FLOAT: Type = Type { name: "float", bits: 32, fraction: 23 };
 pub const DOUBLE: Type = Type { name: "double", bits: 64, fraction: 52 };
-pub const FLOATS: [Type; 3] = [HALF, FLOAT, DOUBLE];
+
+/// The floating-point types that the driver has.
+pub fn floats(session: &Session) -> impl Iterator<Item = Type> + use<> {
+    session.has_extension("cl_khr_fp16").then_some(HALF).into_iter().chain([FLOAT, DOUBLE])
+}
 
 impl Type {
     pub fn is_float(self) -> bool {

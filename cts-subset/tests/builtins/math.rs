@@ -166,7 +166,7 @@ fn errors_are_within_the_limits() {
     at_each_isa(|| {
         let (session, mut failures) = (Session::new(), Vec::new());
         for &(expression, reference, half_limit, limit) in FUNCTIONS {
-            for (ty, limit) in FLOATS.into_iter().zip([half_limit, limit, limit]) {
+            for (ty, limit) in floats(&session).map(|ty| (ty, if ty == HALF { half_limit } else { limit })) {
                 let map = Map::new(&session, expression, ty, &reference.operands(ty), 1, "");
                 let (error, at) = reference.worst(ty, &map, &math_inputs(expression, reference, ty, 2000));
                 if error > limit {
@@ -186,7 +186,7 @@ fn errors_are_within_the_limits() {
 fn exact_functions_are_exact() {
     at_each_isa(|| {
         let (session, mut width) = (Session::new(), widths());
-        for ty in FLOATS {
+        for ty in floats(&session) {
             for &(expression, reference) in EXACT {
                 check(&session, expression, ty, &reference.operands(ty), width(), |row| {
                     Some(ty.nearest(reference.of(ty, row[0], row[row.len() - 1])))
@@ -246,7 +246,7 @@ fn fma_rounds_once() {
 fn integer_results_are_right() {
     at_each_isa(|| {
         let (session, mut width) = (Session::new(), widths());
-        for ty in FLOATS {
+        for ty in floats(&session) {
             let ordinary = |bits| Some(ty.real(bits)).filter(|x| x.is_finite() && *x != 0.0);
             let int = |value: i32| INT.wrap(value.into());
             check(&session, "ilogb(x)", INT, &[ty], width(), |row| ordinary(row[0]).map(|x| int(libm::ilogb(x))));
@@ -346,7 +346,7 @@ fn worst_errors() {
             continue;
         }
         print!("| `{name}` |");
-        for (ty, limit) in FLOATS.into_iter().zip([half_limit, limit, limit]) {
+        for (ty, limit) in floats(&session).map(|ty| (ty, if ty == HALF { half_limit } else { limit })) {
             let map = Map::new(&session, expression, ty, &reference.operands(ty), 1, "");
             let mut worst = reference.worst(ty, &map, &math_inputs(expression, reference, ty, 256 * BATCH / stride));
             if matches!(reference, Unary(_)) && ty != DOUBLE {

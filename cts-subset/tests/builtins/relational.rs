@@ -24,7 +24,7 @@ fn tests_give_one_for_scalars_and_all_ones_for_vectors() {
         ("signbit(x)", |_, x, _| x.is_sign_negative()),
     ];
     let session = Session::new();
-    for ty in FLOATS {
+    for ty in floats(&session) {
         for (expression, test) in tests {
             let holds = |row: &[u64]| u64::from(test(ty, ty.real(row[0]), ty.real(row[1])));
             check(&session, expression, INT, &[ty; 2], 1, |row| Some(holds(row)));
@@ -36,7 +36,7 @@ fn tests_give_one_for_scalars_and_all_ones_for_vectors() {
 #[test]
 fn selections() {
     let session = Session::new();
-    for ty in INTEGERS.into_iter().chain(FLOATS) {
+    for ty in INTEGERS.into_iter().chain(floats(&session)) {
         check(&session, "select(x, y, z)", ty, &[ty, ty, ty.signed()], 1, |row| Some(row[usize::from(row[2] != 0)]));
         check(&session, "select(x, y, z)", ty, &[ty, ty, ty.unsigned()], 4, |row| {
             Some(row[(row[2] >> (ty.bits - 1)) as usize])
@@ -55,7 +55,7 @@ fn selections() {
 #[test]
 fn shuffles_use_only_the_low_bits_of_a_mask() {
     let session = Session::new();
-    for (ty, width) in [(INTEGERS[0], 16), (FLOAT, 4), (DOUBLE, 2), (HALF, 8)] {
+    for (ty, width) in [INTEGERS[0]].into_iter().chain(floats(&session)).zip([16, 8, 4, 2]) {
         let types = [ty, ty, ty.unsigned()];
         let columns = inputs(&types, 100);
         for (expression, sources) in [("shuffle(x, z)", 1), ("shuffle2(x, y, z)", 2)] {
@@ -85,7 +85,7 @@ fn common_functions() {
         }),
     ];
     let (session, mut random, mut width) = (Session::new(), fastrand::Rng::with_seed(1), widths());
-    for ty in FLOATS {
+    for ty in floats(&session) {
         let columns = [(); 3].map(|()| (0..480).map(|_| ty.nearest(2.0 * random.f64() - 1.0)).collect::<Vec<_>>());
         for (expression, reference) in functions {
             for (row, got) in
