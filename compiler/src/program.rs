@@ -62,6 +62,11 @@ impl Program {
         self.variants[kernel].get_or_try_init(|| Ok(Box::new(Variants::new(survey().map_err(LaunchError)?))))
     }
 
+    /// Whether a kernel's first use still has to inline it, as [`Program::facts`] does.
+    pub fn needs_survey(&self, kernel: usize) -> bool {
+        self.variants[kernel].get().is_none()
+    }
+
     pub fn facts(&self, kernel: usize) -> Result<KernelFacts, LaunchError> {
         let Survey { local_bytes, private_bytes, sub_group_size, .. } = self.variants(kernel)?.survey;
         let preferred_group_multiple = self.tools.target.vector_bytes() / 4;

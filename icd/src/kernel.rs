@@ -151,7 +151,9 @@ impl Kernel {
 
 #[entry_point(clCreateKernel)]
 fn create_kernel(program: &Object<Program>, name: Text) -> Result<Ref<Kernel>> {
-    Kernel::new(program, &name.0.or_fail(CL_INVALID_VALUE, "the name is null")?).map(Object::new)
+    let kernel = Kernel::new(program, &name.0.or_fail(CL_INVALID_VALUE, "the name is null")?)?;
+    kernel.first.anticipate_launch();
+    Ok(Object::new(kernel))
 }
 
 #[entry_point(clCreateKernelsInProgram)]

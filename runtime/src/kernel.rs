@@ -85,6 +85,15 @@ impl Kernel {
         &self.executable.program.kernels()[self.index]
     }
 
+    /// Has a spare thread do the part of the compiling that no launch changes, while the application sets one up.
+    pub fn anticipate_launch(&self) {
+        if self.executable.program.needs_survey(self.index) {
+            let (executable, index) = (Arc::downgrade(&self.executable), self.index);
+            // A launch would report the failure.
+            Device::root().scheduler().run_if_idle(move || _ = executable.upgrade().map(|it| it.program.facts(index)));
+        }
+    }
+
     /// None if the kernel's code can't be made.
     pub fn facts(&self) -> Option<KernelFacts> {
         self.executable.facts(self.index)

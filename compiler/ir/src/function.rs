@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{Linkage, Name, Op, Site, Type};
@@ -30,6 +30,13 @@ entity_impl!(Symbol, "symbol");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Lanes(u32);
 entity_impl!(Lanes, "lanes");
+
+/// A table whose first entries are there already. Growing it for each new key takes a call.
+pub fn table_for<K: EntityRef, V: Clone + Default>(keys: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::new();
+    table.resize(keys);
+    table
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SlotData {

@@ -19,7 +19,7 @@ mod verify;
 
 pub use function::{
     Arm, Call, Callee, Function, If, Lanes, Loop, MAX_DEPTH, MAX_VALUES, Slot, SlotData, Statement, Symbol, Unroll,
-    Value,
+    Value, table_for,
 };
 pub use module::{
     Global, ImageAccess, ImageShape, Kernel, Linkage, Module, Name, Parameter, ParameterKind, Qualifiers, Relocation,

@@ -1,6 +1,6 @@
 //! What is known of an integer: a range, and how many of its low bits are zero.
 
-use cranecl_ir::{Binary, Cast, Compare, Function, Op, Type, Unary, Value};
+use cranecl_ir::{Binary, Cast, Compare, Function, Op, Type, Unary, Value, table_for};
 use cranelift_entity::SecondaryMap;
 
 /// Holds for every lane, wherever the value is visible. The range is signed, but a `Bool` is 0 or 1.
@@ -17,7 +17,7 @@ pub struct FactsTable(SecondaryMap<Value, Option<Facts>>);
 
 impl FactsTable {
     pub(crate) fn with_capacity(values: usize) -> FactsTable {
-        FactsTable(SecondaryMap::with_capacity(values))
+        FactsTable(table_for(values))
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 //!
 //! A loop with no effect and no needed result is taken to end, as C allows.
 
-use cranecl_ir::{Function, Statement, Value};
+use cranecl_ir::{Function, Statement, Value, table_for};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -13,7 +13,8 @@ pub fn prune(function: &mut Function) {
 
 /// The values that effects depend on, effects included. `operands` says what an instruction needs.
 pub fn live_values(function: &Function, operands: impl Fn(Value) -> SmallVec<[Value; 4]>) -> EntitySet<Value> {
-    let mut graph = Graph { function, sources: SecondaryMap::new(), constructs: Vec::new(), pending: Vec::new() };
+    let mut graph =
+        Graph { function, sources: table_for(function.value_count()), constructs: Vec::new(), pending: Vec::new() };
     graph.visit(&function.body, None);
     graph.pending.extend(&function.returns);
     let mut live = EntitySet::with_capacity(function.value_count());

@@ -52,6 +52,7 @@ pub(crate) struct Scheduler {
     sleepers: AtomicUsize,
     needs_watching: AtomicBool,
     is_watched: AtomicBool,
+    has_errand: AtomicBool,
 }
 
 /// The commands that a waiting thread may help with: only those that it waits for in any case.
@@ -101,7 +102,20 @@ impl Scheduler {
             sleepers: AtomicUsize::new(0),
             needs_watching: AtomicBool::new(false),
             is_watched: AtomicBool::new(false),
+            has_errand: AtomicBool::new(false),
         })
+    }
+
+    /// Runs an errand that nobody waits for, or drops it: it starts no thread, and takes no CPU from a command.
+    pub fn run_if_idle(self: &Arc<Self>, errand: impl FnOnce() + Send + 'static) {
+        let is_idle = self.seats.len() > 1 && self.seats.iter().all(|seat| seat.is_empty() || seat.is_idle());
+        if is_idle && self.pool.has_started() && !self.has_errand.swap(true, SeqCst) {
+            let scheduler = self.clone();
+            self.pool.spawn(move || {
+                errand();
+                scheduler.has_errand.store(false, SeqCst);
+            });
+        }
     }
 
     /// Learns of a new command, which is passed only if it is ready.

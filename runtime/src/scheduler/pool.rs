@@ -26,6 +26,10 @@ impl Pool {
         cfg!(test) || self.threads().is_some()
     }
 
+    pub fn has_started(&self) -> bool {
+        self.threads.get().is_some_and(Option::is_some)
+    }
+
     /// Returns whether the function will run.
     pub fn spawn(&self, function: impl FnOnce() + Send + 'static) -> bool {
         if cfg!(test) {

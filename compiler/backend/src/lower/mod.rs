@@ -18,7 +18,7 @@ mod products;
 mod split;
 mod survey;
 
-use cranecl_ir::{Binary, Cast, Compare, Function, Fusion, Isa, Op, Scalar, Target, Type, Unary, Value};
+use cranecl_ir::{Binary, Cast, Compare, Function, Fusion, Isa, Op, Scalar, Target, Type, Unary, Value, table_for};
 use cranelift_codegen::ir as clif;
 use cranelift_codegen::isa::CallConv;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -51,7 +51,7 @@ pub fn lower(source: &Function, target: Target) -> Lowered {
         target,
         builder: FunctionBuilder::new(&mut function, &mut context),
         values: Function::new(source.name.clone(), source.linkage),
-        forms: SecondaryMap::with_capacity(source.value_count()),
+        forms: table_for(source.value_count()),
         translated: vec![None; source.value_count()],
         reused: FxHashMap::default(),
         open_scopes: vec![true],

@@ -3,13 +3,14 @@
 //! Interleaved code reads the operands for all its vectors before it computes any, which would take a register for
 //! each. The processor starts the loads early by itself.
 
+use cranecl_ir::table_for;
 use cranelift_entity::SecondaryMap;
 
 use super::machine::{Instruction, Order, Program, Virtual};
 
 pub fn sink_loads(program: &mut Program) {
     // For each result that is held back, its place in `waiting`.
-    let mut places: SecondaryMap<Virtual, Option<u32>> = SecondaryMap::with_capacity(program.registers.len());
+    let mut places: SecondaryMap<Virtual, Option<u32>> = table_for(program.registers.len());
     let mut waiting: Vec<Option<Instruction>> = Vec::new();
     for block in &program.blocks {
         let instructions = &mut program.instructions[block.instructions.clone()];

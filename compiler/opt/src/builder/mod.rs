@@ -7,7 +7,7 @@ mod access;
 mod control;
 mod shorthand;
 
-use cranecl_ir::{Function, Linkage, Name, Op, Statement, Target, Type, Value};
+use cranecl_ir::{Function, Linkage, Name, Op, Statement, Target, Type, Value, table_for};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -84,7 +84,7 @@ impl Builder {
             facts: FactsTable::with_capacity(size),
             regions: vec![Region { id: RegionId::default(), body: Vec::new(), cycle: None }],
             regions_opened: 0,
-            homes: SecondaryMap::with_capacity(size),
+            homes: table_for(size),
             numbered: FxHashMap::with_capacity_and_hasher(size / 2, FxBuildHasher),
             truths: FxHashMap::default(),
             rarities: FxHashMap::default(),
@@ -93,7 +93,7 @@ impl Builder {
             overwritten: FxHashSet::default(),
             impurities: 0,
             data_loads: 0,
-            last_loaded: SecondaryMap::new(),
+            last_loaded: table_for(size),
         }
     }
 

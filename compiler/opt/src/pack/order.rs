@@ -1,6 +1,6 @@
 //! The order of a function's definitions, and how far its loads and stores may move.
 
-use cranecl_ir::{Function, Loop, Op, Statement, Value};
+use cranecl_ir::{Function, Loop, Op, Statement, Value, table_for};
 use cranelift_entity::SecondaryMap;
 
 use crate::Objects;
@@ -51,7 +51,8 @@ impl<'a> Order<'a> {
     const MAX_MOVE: usize = 400;
 
     pub fn new(function: &'a Function, touch: &dyn Fn(Value) -> Touch) -> Order<'a> {
-        let mut order = Order { places: SecondaryMap::new(), events: Vec::new(), lists: 0, moves: Vec::new() };
+        let mut order =
+            Order { places: table_for(function.value_count()), events: Vec::new(), lists: 0, moves: Vec::new() };
         order.visit(function, &function.body, 0, &mut 0, touch);
         order
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use cranecl_ir::{
     Access, Arm, Call, Callee, Definition, Function, If, Name, Op, Query, Resolver, Site, Slot, Space, Statement,
-    Symbol, Target, Type, Value,
+    Symbol, Target, Type, Value, table_for,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -111,12 +111,7 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn new(source: &'a Function) -> Frame<'a> {
-        Frame {
-            source,
-            values: SecondaryMap::with_capacity(source.value_count()),
-            slots: SecondaryMap::new(),
-            caller: None,
-        }
+        Frame { source, values: table_for(source.value_count()), slots: SecondaryMap::new(), caller: None }
     }
 
     fn bind(&mut self, bound: &[Value], values: &[Value]) {

@@ -2,7 +2,7 @@
 //!
 //! A load from an address that doesn't vary doesn't vary either: anything else would be a race.
 
-use cranecl_ir::{Function, Loop, Op, Query, Statement, Value};
+use cranecl_ir::{Function, Loop, Op, Query, Statement, Value, table_for};
 use cranelift_entity::SecondaryMap;
 
 use super::Sources;
@@ -53,8 +53,8 @@ impl Variation {
     fn from_seeds(function: &Function, statements: &[Statement], own: impl Fn(Value, bool) -> Axes) -> Variation {
         let sources = Sources::within(statements);
         // Each value's users, as linked lists.
-        let (mut heads, mut links) = (SecondaryMap::<Value, Option<u32>>::new(), Vec::new());
-        let (mut axes, mut pending) = (SecondaryMap::<Value, Axes>::new(), Vec::new());
+        let (mut heads, mut links) = (table_for::<Value, Option<u32>>(function.value_count()), Vec::new());
+        let (mut axes, mut pending) = (table_for::<Value, Axes>(function.value_count()), Vec::new());
         let mut seed = |value: Value, is_called: bool| {
             let own = own(value, is_called);
             if own != Axes::NONE && std::mem::replace(&mut axes[value], own) != own {

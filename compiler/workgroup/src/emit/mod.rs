@@ -23,7 +23,9 @@ mod table;
 mod tasks;
 mod values;
 
-use cranecl_ir::{Access, Binary, Callee, Cast, Compare, Function, Op, Scalar, Space, Statement, Type, Value};
+use cranecl_ir::{
+    Access, Binary, Callee, Cast, Compare, Function, Op, Scalar, Space, Statement, Type, Value, table_for,
+};
 use cranecl_opt::{Builder, Level, Packing, prune};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,7 +68,7 @@ pub(crate) fn emit(
         layout,
         patterns: Patterns::new(),
         ways: butterfly::Ways::default(),
-        entries: SecondaryMap::with_capacity(kernel.function.value_count()),
+        entries: table_for(kernel.function.value_count()),
         shapes: Vec::new(),
         undo: Vec::new(),
         advances: FxHashMap::default(),
