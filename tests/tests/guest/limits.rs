@@ -7,6 +7,9 @@ use cranecl_cts_subset::*;
 
 use crate::process::{limit, memory};
 
+type Source = fn() -> String;
+type SizedSource = fn(usize) -> String;
+
 /// Returns what `body` printed.
 fn constrained(name: &str, body: impl FnOnce(&Session) + Send) -> Option<String> {
     in_subprocess(&[("CASE", name), ("CRANECL_CACHE_MIB", "0")], || {
@@ -76,7 +79,7 @@ fn show(printed: Option<String>) {
 
 #[test]
 fn past_a_limit_the_build_fails_and_says_so() {
-    let cases: [(&str, fn() -> String, &str); 8] = [
+    let cases: [(&str, Source, &str); 8] = [
         ("brackets", || kernel(&format!("x = {}1;", "(".repeat(1_000_000))), "the limit is 2000 levels"),
         ("includes", || "#include \"itself.h\"".into(), "the limit is 200 levels"),
         ("macros", || doubled(60, ";"), "macros expand too far"),
@@ -106,7 +109,7 @@ fn with_any_amount_of_memory_a_programs_length_has_a_limit() {
 
 #[test]
 fn the_deepest_nesting_that_is_allowed_runs() {
-    let cases: [(&str, fn() -> String, u32); 4] = [
+    let cases: [(&str, Source, u32); 4] = [
         ("a chain of calls", || calls(9_900, "return F(x, p) + 1;"), 9_901),
         ("calls in branches", || calls(4_900, "if (p[64] == x) { p[128] = x; x = F(x, p) + 1; } return x;"), 4_901),
         ("early returns", || early_returns(9_900), 0),
@@ -146,7 +149,7 @@ fn large_private_and_local_memory_works_or_is_refused() {
 
 /// With `--nocapture` it shows the time and memory to build and run each kind of program.
 fn grow(sizes: &[usize]) {
-    let kinds: [(&str, fn(usize) -> String); 8] = [
+    let kinds: [(&str, SizedSource); 8] = [
         ("kernels", |size| lines(size / 10, |n| kernel("x += 10;").replace(" k(", &format!(" k{n}(")))),
         // Like hashcat's, it has many functions that no kernel calls. It has four lines for each unit of size.
         ("functions", |size| {
