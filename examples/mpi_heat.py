@@ -42,7 +42,9 @@ def solve(plate: NDArray[np.float32], ranks: MPI.Intracomm) -> NDArray[np.float3
         kernel(queue, (SIZE - 2, len(rows)), None, new, old, np.int32(SIZE), global_offset=(1, 1))
         old, new = new, old
     cl.enqueue_copy(queue, strip, old)
-    print(f"rank {ranks.rank} of {ranks.size}: {len(rows)} rows, {queue.device.max_compute_units} compute units")
+    # In one write, so that the ranks' lines don't mix.
+    units = queue.device.max_compute_units
+    sys.stdout.write(f"rank {ranks.rank} of {ranks.size}: {len(rows)} rows, {units} compute units\n")
     return strip[1:-1]
 
 

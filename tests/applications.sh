@@ -113,12 +113,9 @@ test_hashcat() {
 test_vkfft() { check cc -w "$root/tests/applications/vkfft.c" -o vkfft -lOpenCL -lm && check ./vkfft; }
 
 # clpeak checks no results, and exits with 0 after an error.
-clpeak_section() { clpeak "$1" | tee rates && ! grep -iE 'skipped|error|\(-[0-9]+\)' rates && grep -qE ': [0-9.]+( us)?$' rates; }
+clpeak_rates() { clpeak "$1" | tee rates && ! grep -iE 'skipped|error|\(-[0-9]+\)' rates && grep -qE ': [0-9.]+( us)?$' rates; }
 
-test_clpeak() {
-    local sections=(kernel-latency global-bandwidth transfer-bandwidth compute-{sp,hp,dp,integer,intfast})
-    for section in $(printf '%s\n' "${sections[@]}" | sample); do check clpeak_section "--$section"; done
-}
+test_clpeak() { check clpeak_rates "$($is_quick && echo --kernel-latency || echo --all-tests)"; }
 
 piglit_program() { (cd "$PIGLIT" && LD_LIBRARY_PATH=lib bin/cl-program-tester "$1") | tail -n 1 | grep -E 'pass|skip'; }
 

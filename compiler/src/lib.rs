@@ -32,4 +32,4 @@ pub use launch::{Argument, Launch, LaunchError, NdRange};
 pub use link::Linked;
 pub use policy::{Compilation, Policy, Stage, Tier};
 pub use program::{KernelFacts, Program};
-pub use unit::{BuildError, Unit, keep_sites};
+pub use unit::{BuildError, Unit, keep_sites, keeps_sites};

@@ -16,6 +16,10 @@ pub fn keep_sites() {
     KEEPS_SITES.store(true, Relaxed);
 }
 
+pub fn keeps_sites() -> bool {
+    KEEPS_SITES.load(Relaxed) || cranecl_backend::is_recording_for_perf()
+}
+
 pub struct Unit {
     pub(crate) module: Arc<Module>,
     /// The names that another unit must define.
@@ -124,7 +128,7 @@ impl Unit {
     ) -> Result<(Unit, String), BuildError> {
         let mut parsed = Options::parse(options).map_err(BuildError::Options)?;
         parsed.is_whole_program = is_alone;
-        parsed.wants_sites |= KEEPS_SITES.load(Relaxed) || cranecl_backend::is_recording_for_perf();
+        parsed.wants_sites |= keeps_sites();
         let compiled = guarded(|| compile(&parsed)).flatten().map_err(BuildError::Source)?;
         let unit = Unit {
             module: Arc::new(compiled.module),

@@ -31,6 +31,8 @@ fn get_device_info(device: &Object<Device>, name: cl_device_info, answer: Answer
         CL_DEVICE_VENDOR => answer.text(NAME),
         CL_DEVICE_PLATFORM => answer.handle(PLATFORM.handle()),
         CL_DEVICE_PROFILE => answer.text("FULL_PROFILE"),
+        // Applications key their caches on this, and binaries from other runs have lost the source's lines.
+        CL_DRIVER_VERSION if runtime::keeps_sites() => answer.text(format!("{}.lines", runtime::VERSION)),
         CL_DRIVER_VERSION => answer.text(runtime::VERSION),
         CL_DEVICE_VERSION => answer.text(format!("{VERSION_TEXT} {}", runtime::Device::target().isa.name())),
         CL_DEVICE_NUMERIC_VERSION => answer.uint(OPENCL_VERSION),

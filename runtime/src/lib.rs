@@ -32,7 +32,8 @@ pub use allocation::ALIGN;
 pub use command::{Command, Recording};
 pub use context::{Context, SharedKind, SharedMemory};
 pub use cranecl_compiler::{
-    BinaryKind, DefaultFloatState, Header, KernelFacts, Options, Unit, builtins, checks_kernels, guarded, ir, spirv,
+    BinaryKind, DefaultFloatState, Header, KernelFacts, Options, Unit, builtins, checks_kernels, guarded, ir,
+    keeps_sites, spirv,
 };
 pub use destructors::Destructors;
 pub use device::Device;

@@ -79,9 +79,12 @@ fn headers_come_from_the_call_and_from_folders_with_spaces() {
 
 #[test]
 fn preprocessed_text_compiles_to_the_same_module() {
-    for (name, source) in files("../../tests/language") {
-        let first = compile_with(source.as_bytes(), options_of(&source), &[]).unwrap_or_else(|log| panic!("{log}"));
-        let options = Options::parse(options_of(&source)).unwrap();
+    for ((name, source), debug) in
+        files("../../tests/language").into_iter().flat_map(|it| [(it.clone(), ""), (it, " -g")])
+    {
+        let options = options_of(&source).to_owned() + debug;
+        let first = compile_with(source.as_bytes(), &options, &[]).unwrap_or_else(|log| panic!("{log}"));
+        let options = Options::parse(&options).unwrap();
         let second = on_large_stack(|| cranecl_c::compile_preprocessed(&first.source.into_text(), &options)).unwrap();
         let print = |module: &cranecl_ir::Module| {
             let text: String = module.functions.iter().map(ToString::to_string).collect();

@@ -51,13 +51,11 @@ impl Pass<'_> {
         }
         let (after, result) = (self.code.get(self.has_strayed), self.code.function.add(Op::Bound, ty));
         let is_sound = self.code.compare(Compare::Eq, before, after);
-        self.rebind(result, is_sound, |this| {
-            let made = this.code.emit(op, ty);
-            for candidate in candidates {
-                this.when(candidate.fits, None, |this| this.look_for_rival(access, candidate.touch, candidate.offset));
-            }
-            made
-        });
+        self.rebind(result, is_sound, |this| this.code.emit(op, ty));
+        // Not in the same branch, which work-items may take one after another though they all saw the old tags.
+        for candidate in candidates {
+            self.when(candidate.fits, None, |this| this.look_for_rival(access, candidate.touch, candidate.offset));
+        }
         result
     }
 

@@ -158,3 +158,26 @@ fn shared_virtual_memory_has_bounds() {
         }
     });
 }
+
+#[test]
+fn a_program_from_its_binary_is_reported_at_the_same_place() {
+    let version = |session: &Session| session.device_text(CL_DRIVER_VERSION);
+    let printed = in_subprocess(&[("CRANECL_CHECK", "1")], || {
+        let session = listening_session();
+        let source = "#define TWICE(x) ((x) + (x))\n// A comment.\nkernel void k(global int *out) {\n\
+            #pragma unroll\nfor (int i = 0; i < 1; i++) out[i] = TWICE(\n- -i);\n#line 70 \"a \\\"b\\\".cl\"\n\
+            out[0]++;  /* far */ out[9] = 1;\n}";
+        let mut program = session.build(source, "").unwrap();
+        for _ in 0..3 {
+            session.launch(&program.kernel("k").unwrap(), &[1], None, &[&session.buffer(&[0])]).unwrap();
+            session.finish();
+            let report = std::mem::take(&mut *TOLD.lock().unwrap());
+            assert!(report.contains("a \"b\".cl:70:29") && report.contains("out[9] = 1;"), "{report}");
+            program = session.build_program(session.load(&program.binary()).unwrap(), "").unwrap();
+        }
+        println!("version {}", version(&session));
+    });
+    // So that an application does not reuse a binary from a run without checks.
+    let Some(printed) = printed else { return };
+    assert!(printed.contains("version ") && !printed.contains(&format!("version {}\n", version(&Session::new()))));
+}

@@ -8,6 +8,7 @@ mod condition;
 mod directive;
 mod expand;
 mod include;
+mod layout;
 mod predefined;
 
 use std::cell::Cell;
@@ -39,6 +40,8 @@ pub struct Preprocessor<'a> {
     work: usize,
     token_count: usize,
     output: Vec<u8>,
+    /// If places in the source are wanted.
+    layout: Option<layout::Layout<'a>>,
 }
 
 struct OpenFile<'a> {
@@ -88,6 +91,7 @@ impl<'a> Preprocessor<'a> {
             work: 0,
             token_count: 0,
             output: Vec::with_capacity(source.len().min(1 << 20)),
+            layout: (session.options.wants_sites || session.options.debug_info).then(Default::default),
         };
         preprocessor.open("<source>", PathBuf::new(), source, None);
         preprocessor.includers.clear();
@@ -120,6 +124,9 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn print(&mut self, token: Token<'a>) {
+        if let Some(layout) = &mut self.layout {
+            return layout.print(token, &self.session.sources.borrow(), &mut self.output);
+        }
         if token.kind == Kind::Pragma {
             self.output.extend_from_slice(b"\n#pragma ");
         }
