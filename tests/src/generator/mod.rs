@@ -26,7 +26,8 @@ pub struct Finding {
     pub text: String,
 }
 
-/// Runs the kernel of this seed under so many of the settings, which take turns, and shrinks it if it fails.
+/// Runs the kernel of this seed under so many of the settings, which take turns, and shrinks it if it fails on our
+/// driver.
 pub fn check(seed: u64, workers: &mut Workers, turns: usize) -> Result<(), Finding> {
     let (program, case) = generate(seed);
     let (text, count) = (case.text(0), workers.settings().count());
@@ -39,8 +40,10 @@ pub fn check(seed: u64, workers: &mut Workers, turns: usize) -> Result<(), Findi
         return Ok(());
     };
     let is_hang = failure.message.starts_with("hang");
+    // A peer takes minutes over it.
+    let is_peer = workers.settings().nth(failure.worker).is_some_and(|(setting, _)| setting.peer.is_some());
     let fails = |case: &Case| workers.run_on(failure.worker, &case.text(0)).is_err_and(|new| new.is_like(&failure));
-    let case = if is_hang { case } else { shrink::shrink(program, case, fails) };
+    let case = if is_hang || is_peer { case } else { shrink::shrink(program, case, fails) };
     // With whole lists, the message names the wrong elements.
     let detailed = if is_hang { None } else { workers.run_on(failure.worker, &case.text(usize::MAX)).err() };
     Err(Finding { failure: detailed.unwrap_or(failure), text: case.text(LONGEST_LIST) })
