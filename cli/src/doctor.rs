@@ -12,7 +12,7 @@ use cranecl_cts_subset::sys::{CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_PLATFORM_NAM
 use cranecl_cts_subset::{Session, query_text};
 use libloading::Library;
 
-use crate::install::{SYSTEM_VENDORS, icd_files, library_in};
+use crate::vendors::{SYSTEM_VENDORS, icd_files, library_in};
 
 pub fn run() -> Result<()> {
     let driver = crate::driver::find()?;

@@ -1,17 +1,13 @@
 //! `cranecl install` and `cranecl uninstall`. They touch only the files that a [`Place`] names.
 
-use std::ffi::OsStr;
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{fs, path};
+use std::{fs, io, path};
 
 use anyhow::{Context, Result, bail};
 
 use crate::driver::{self, FILE_NAME};
-
-pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+use crate::vendors::{ICD_NAME, SYSTEM_VENDORS, icd_files, icd_text, library_in, replace};
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
@@ -46,7 +42,7 @@ impl Place {
     }
 
     fn icd(&self) -> PathBuf {
-        self.vendors.join("cranecl.icd")
+        self.vendors.join(ICD_NAME)
     }
 
     /// The links to other drivers in a folder of our own, which would otherwise hide them.
@@ -59,7 +55,7 @@ impl Place {
 pub fn install(arguments: Arguments) -> Result<()> {
     let place = Place::of(&arguments)?;
     write(&place.library, &fs::read(driver::find()?)?)?;
-    write(&place.icd(), &[place.library.as_os_str().as_bytes(), b"\n"].concat())?;
+    write(&place.icd(), &icd_text(&place.library))?;
     let Some(login_setting) = &place.login_setting else { return Ok(()) };
 
     place.links().try_for_each(fs::remove_file)?;
@@ -103,29 +99,8 @@ pub fn uninstall(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-pub fn icd_files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|it| it == "icd")).collect();
-    files.sort();
-    files
-}
-
-/// The library that an `.icd` file names.
-pub fn library_in(icd: &Path) -> io::Result<PathBuf> {
-    Ok(OsStr::from_bytes(fs::read(icd)?.trim_ascii()).into())
-}
-
-/// Replaces the file in one step, so that programs that have the old one mapped go on running.
 fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    let replace = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(contents)?;
-        file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
-        file.persist(path).map_err(io::Error::from)
-    };
-    replace().map_err(with_advice).with_context(|| format!("can't write {}", path.display()))?;
+    replace(path, contents).map_err(with_advice).with_context(|| format!("can't write {}", path.display()))?;
     println!("wrote {}", path.display());
     Ok(())
 }

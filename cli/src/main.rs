@@ -6,6 +6,7 @@ mod driver;
 mod example;
 mod install;
 mod run;
+mod vendors;
 
 use std::process::ExitCode;
 
