@@ -1,15 +1,15 @@
 //! Finds the templates that define a name, and makes signatures and source from them.
 
 use std::fmt::Write;
-
-use once_cell::race::OnceBox;
+use std::sync::OnceLock;
 
 use crate::template::{Choice, Template};
 use crate::{Element, Overload, Type};
 
 /// A name's signatures; none if the library doesn't have it.
 pub fn overloads(name: &str) -> &'static [Overload] {
-    static KNOWN: [OnceBox<Vec<Overload>>; NAME_COUNT] = [const { OnceBox::new() }; NAME_COUNT];
+    // A thread that lost a race would leak its symbols. Only compiler stages get here, and `fork` waits for those.
+    static KNOWN: [OnceLock<Vec<Overload>>; NAME_COUNT] = [const { OnceLock::new() }; NAME_COUNT];
     let Some(number) = find(name) else { return &[] };
     KNOWN[number].get_or_init(|| {
         let mut all = Vec::new();
@@ -22,7 +22,7 @@ pub fn overloads(name: &str) -> &'static [Overload] {
                 strict.relaxed_symbol = Some(relaxed.symbol);
             }
         }
-        Box::new(all)
+        all
     })
 }
 

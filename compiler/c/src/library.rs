@@ -2,13 +2,13 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use cranecl_ir::{Definition, Function, Op, Space, Statement};
+use cranecl_ir::{Definition, Function, Name, Op, Space, Statement};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::session::Origin;
 use crate::{Options, translate};
 
-static KNOWN: RwLock<FxHashMap<&str, Definition<'static>>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+static KNOWN: RwLock<FxHashMap<Name, Definition<'static>>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// What a symbol of the kernel library stands for. It is compiled on first use and kept for the life of the process.
 pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
@@ -19,17 +19,16 @@ pub fn resolve_library(name: &str) -> Option<Definition<'static>> {
         let compiled = translate(source.as_bytes(), &options, &[], Origin::Library, name);
         let mut module = compiled.unwrap_or_else(|log| panic!("{name} does not compile:\n{log}")).module;
         module.functions.iter_mut().for_each(mark_rare_paths);
-        let tables = module.globals.leak().iter().map(|global| {
-            let mut bytes = global.initial.clone();
-            bytes.resize(global.size as usize, 0);
-            (&*global.name, Definition::Constant(bytes.leak()))
-        });
-        let functions =
-            module.functions.leak().iter().map(|function| (&*function.name, Definition::Function(function)));
-        for (name, definition) in tables.chain(functions) {
-            // Where two threads race, all use the first one's work.
-            KNOWN.write().unwrap_or_else(PoisonError::into_inner).entry(name).or_insert(definition);
+        // Where two threads race, all use the first one's work, and only that is kept.
+        let mut all = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+        for mut global in module.globals {
+            global.initial.resize(global.size as usize, 0);
+            all.entry(global.name).or_insert_with(|| Definition::Constant(global.initial.leak()));
         }
+        for function in module.functions {
+            all.entry(function.name.clone()).or_insert_with(|| Definition::Function(Box::leak(Box::new(function))));
+        }
+        drop(all);
         known()
     })
 }
