@@ -60,11 +60,10 @@ test_loopy() { python_suite loopy "test_scan.py $($is_quick || echo test_reducti
 
 # Each rank is bound to a core, and must see only that. The two share one empty cache.
 heat_on_two_ranks() {
-    local threads
-    threads=$(lscpu --parse=core | grep -cx 0)
-    mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed -n 2 \
-        python3 "$root/examples/mpi_heat.py" | tee ranks &&
-        [ "$(grep -c "of 2: .* $threads compute units" ranks)" = 2 ]
+    local cpus launch=(mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed -n 2)
+    cpus=$("${launch[@]}" nproc | head -n 1)
+    "${launch[@]}" python3 "$root/examples/mpi_heat.py" | tee ranks &&
+        [ "$(grep -c "of 2: .* $cpus compute units" ranks)" = 2 ]
 }
 
 test_mpi() { report heat_on_two_ranks; }
