@@ -35,7 +35,9 @@ impl Case {
     const MAX_TRIALS: u32 = 12;
     /// How many launches a variant is judged by. The first finds its code and its data cold.
     const TRIAL_RUNS: u32 = 3;
-    const SIGNATURES: usize = 64;
+    const SIGNATURES: usize = 128;
+    /// With one place each, two launches that take turns could evict each other for ever.
+    const WAYS: usize = 4;
     /// A program that launches often can afford some compiling, however short the launches.
     const LAUNCH_CREDIT: Duration = Duration::from_micros(20);
 
@@ -62,10 +64,12 @@ impl Case {
         let earned = self.earn(items);
         let Some(signature) = signature else { return self.upgrade() };
         self.heat.resize(Case::SIGNATURES, (0, Duration::ZERO));
-        let entry = &mut self.heat[(signature >> 32) as usize % Case::SIGNATURES];
+        let set = &mut self.heat[(signature >> 32) as usize * Case::WAYS % Case::SIGNATURES..][..Case::WAYS];
+        let entry = set.iter_mut().min_by_key(|entry| (entry.0 != signature, entry.1)).expect("a set has entries");
         let earlier = if entry.0 == signature { entry.1 } else { Duration::ZERO };
-        *entry = (signature, earlier + earned);
-        if earlier > 4 * self.best.compile_time { Step::Specialise } else { self.upgrade() }
+        let pays = earlier > 4 * self.best.compile_time;
+        *entry = (signature, if pays { Duration::ZERO } else { earlier + earned });
+        if pays { Step::Specialise } else { self.upgrade() }
     }
 
     /// For a launch that has been counted, and is about to run.

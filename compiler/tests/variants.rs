@@ -70,3 +70,14 @@ fn a_recurring_launch_tries_several_variants_and_settles() {
     assert!(rounds() > 3);
     assert_eq!(rounds(), 0);
 }
+
+#[test]
+fn each_launch_of_a_short_cycle_gets_its_own_code() {
+    let program = program(SHIFT, Tier::Adaptive);
+    for step in (0..2000).flat_map(|_| 1..=30) {
+        prepare(&program, [1 << 26, 1], [64, 1], &[1000 * step, 0]);
+    }
+    let variants = compiled();
+    let has_own = |step| variants.iter().any(|code| code.contains(&format!(", {}:i64", 4000 * step)));
+    assert!((1..=30).all(has_own));
+}
