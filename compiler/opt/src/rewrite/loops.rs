@@ -51,7 +51,8 @@ impl Rewriter<'_> {
         trips: &Trips,
     ) -> Result<Vec<Value>, String> {
         let rise = self.environment.unrolling().is_for_any_length.then(|| self.rise(frame, forecast, cycle)).flatten();
-        let contents = rise.map(|_| self.contents(frame, forecast, &cycle.body));
+        // Work-items with few rounds left would go round in another loop than the rest.
+        let contents = rise.map(|_| self.contents(frame, forecast, &cycle.body)).filter(|it| !it.is_collective);
         let copies = contents.map_or(1, |it| self.partial_copies(cycle, it, trips.most.unwrap_or(u64::MAX) / 2));
         let Some(rise) = rise.filter(|_| copies > 1) else {
             return self.rolled(frame, forecast, cycle, initial, trips, (1, End::ByTest));

@@ -37,6 +37,8 @@ pub(super) struct Contents {
     pub keeps_loop: bool,
     synchronises: bool,
     pub has_barrier: bool,
+    /// It matters which work-items of a sub-group run it together.
+    pub is_collective: bool,
 }
 
 impl Rewriter<'_> {
@@ -83,6 +85,7 @@ impl Rewriter<'_> {
             all.keeps_loop |= part.keeps_loop;
             all.synchronises |= part.synchronises;
             all.has_barrier |= part.has_barrier;
+            all.is_collective |= part.is_collective;
         };
         for statement in statements {
             match statement {
@@ -122,6 +125,7 @@ fn instruction_contents(function: &Function, forecast: &Forecast, value: Value) 
             && matches!(op, Op::Load { access, .. } if access.space == cranecl_ir::Space::Constant),
         keeps_loop: false,
         has_barrier: matches!(op, Op::Barrier | Op::Vote(_)),
+        is_collective: matches!(op, Op::Ballot(_) | Op::Exchange(..) | Op::SubGroupBarrier),
         synchronises: matches!(op, Op::Barrier | Op::Atomic { .. } | Op::CompareExchange { .. }),
     }
 }
