@@ -13,7 +13,7 @@ use crate::analysis::{Axes, is_retry};
 struct Carrier {
     index: usize,
     form: Form,
-    /// Whether the first part's serves all.
+    /// Whether one serves all parts.
     is_common: bool,
 }
 
@@ -57,9 +57,8 @@ impl Emitter<'_> {
         for carrier in &carriers {
             for &part in parts_of(carrier) {
                 initial.push(match carrier.form {
-                    Form::Scalar => self.scalar_of(cycle.initial[carrier.index], part),
-                    Form::Vector => self.vector_of(cycle.initial[carrier.index], part),
                     Form::Advance(step) => self.out.int(self.source.ty(step), 0),
+                    _ => self.carried_form(carrier, cycle.initial[carrier.index], part),
                 });
             }
         }
@@ -79,20 +78,20 @@ impl Emitter<'_> {
             for carrier in &carriers {
                 for &part in parts_of(carrier) {
                     next.push(match carrier.form {
-                        Form::Scalar => this.scalar_of(cycle.next[carrier.index], part),
-                        Form::Vector => this.vector_of(cycle.next[carrier.index], part),
                         Form::Advance(step) => {
-                            let step = this.scalar_of(step, part);
+                            let step = this.carried_form(carrier, step, part);
                             this.out.binary(Binary::Add, carried[next.len()], step)
                         }
+                        _ => this.carried_form(carrier, cycle.next[carrier.index], part),
                     });
                 }
             }
             exits = this.table(&cycle.results, &cycle.exits);
             if !diverges {
-                return this.scalar_of(cycle.repeat, parts[0]);
+                return this.scalar_for_all_parts(cycle.repeat);
             }
             let (masks, (own_test, common_test)) = (this.active.masks, this.split_test(cycle.repeat));
+            let common_test = common_test.map(|test| this.scalar_for_all_parts(test));
             for &part in &parts {
                 let repeat = this.vector_of(own_test, part);
                 this.active.masks[part] = this.out.binary(Binary::And, masks[part], repeat);
@@ -106,10 +105,35 @@ impl Emitter<'_> {
             }
             let remaining = this.union_mask();
             let goes_on = this.any(remaining);
-            let common_test = common_test.map(|test| this.scalar_of(test, parts[0]));
             common_test.map_or(goes_on, |test| this.out.binary(Binary::And, goes_on, test))
         });
         self.leave(repeat, next, &exits, cycle)
+    }
+
+    fn carried_form(&mut self, carrier: &Carrier, value: Value, part: usize) -> Value {
+        let shape = if carrier.is_common { self.for_all_parts(value) } else { self.shape(value, part) };
+        if carrier.form == Form::Vector { self.vector(shape) } else { self.scalar(shape) }
+    }
+
+    /// One shape for a value that doesn't differ by part. A part's own may be undefined in the lanes that it has off.
+    fn for_all_parts(&mut self, value: Value) -> Shape {
+        let (parts, masks) = (self.active.parts.clone(), self.active.masks);
+        let first = self.shape(value, parts[0]);
+        let mut merged = first;
+        for &part in &parts[1..] {
+            let own = self.shape(value, part);
+            if own != first && masks[part] != masks[parts[0]] {
+                let is_on = if own.is_scalar() && merged.is_scalar() { self.any(masks[part]) } else { masks[part] };
+                let is_on = self.shape_of(is_on);
+                merged = self.choose(is_on, own, merged);
+            }
+        }
+        merged
+    }
+
+    fn scalar_for_all_parts(&mut self, value: Value) -> Value {
+        let shape = self.for_all_parts(value);
+        self.scalar(shape)
     }
 
     /// A loop's test as what differs between work-items and what doesn't, which need not go into the masks.
