@@ -12,11 +12,17 @@ use crate::case::{Argument, Case, Run};
 /// The error for a case that clang or its translator cannot compile.
 pub const SKIPPED: &str = "skipped";
 
+/// The translator's own code for LLVM's checked product compares the quotient with the wrong factor.
+fn trusted(module: Vec<u8>) -> Result<Vec<u8>, String> {
+    let is_wrong = String::from_utf8_lossy(&module).contains("umul_with_overflow");
+    if is_wrong { Err("the translator gets a checked product wrong".to_owned()) } else { Ok(module) }
+}
+
 /// The error's first word is the stage that failed.
 pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), String> {
     let program = match more_options.strip_prefix("spirv ") {
         Some(level) => {
-            let module = clang::spirv(case.source.as_bytes(), &format!("{level} {}", case.options));
+            let module = clang::spirv(case.source.as_bytes(), &format!("{level} {}", case.options)).and_then(trusted);
             let skip = |log: &String| eprintln!("skipped: {}", log.lines().next().unwrap_or_default());
             let module = module.inspect_err(skip).map_err(|_| SKIPPED)?;
             session.module(&module).and_then(|program| session.build_program(program, ""))

@@ -76,7 +76,10 @@ impl Type {
                 _ => return Err("a float has 16, 32 or 64 bits".into()),
             }),
             Op::TypeVector => match (inner()?, operands.word()?) {
-                (element, lanes @ (2..=4 | 8 | 16)) if element.is_number() && element.count == 1 => {
+                // LLVM's vectorisers make vectors of pointers, and the translator lets them through.
+                (element, lanes @ (2..=4 | 8 | 16))
+                    if (element.is_number() || matches!(element.kind, Kind::Pointer(..))) && element.count == 1 =>
+                {
                     Kind::Vector(element, lanes as u8)
                 }
                 _ => return Err("a vector has 2, 3, 4, 8 or 16 scalars".into()),
@@ -155,7 +158,7 @@ impl Type {
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self.kind, Kind::Bool | Kind::Int(_) | Kind::Float(_) | Kind::Vector(..))
+        matches!(self.element().kind, Kind::Bool | Kind::Int(_) | Kind::Float(_))
     }
 
     pub fn is_float(&self) -> bool {

@@ -180,3 +180,16 @@ fn a_truncated_module_is_refused() {
         assert!(s.module(&whole[..length]).and_then(|program| s.build_program(program, "")).is_err(), "{length}");
     }
 }
+
+/// At `-O2`, clang tests the rows for overlap with a vector of two pointers.
+#[test]
+fn loops_that_clang_has_vectorised() {
+    let Some(s) = session() else { return };
+    let source = "kernel void k(global short *out, global short *in, uint to, uint from) {
+        for (uint i = 0; i < 31; i++) out[i + to] = in[i + from];
+    }";
+    let program = s.build_program(module(&s, source, "-O2"), "").unwrap();
+    let (out, input) = (s.buffer(&[0i16; 32]), s.buffer(&Vec::from_iter(0..40i16)));
+    s.launch(&program.kernel("k").unwrap(), &[1], None, &[&out, &input, &1u32, &5u32]).unwrap();
+    assert_eq!(s.read::<i16>(&out), Vec::from_iter([0].into_iter().chain(5..36)));
+}

@@ -108,9 +108,15 @@ impl<'a> Translator<'a> {
                 self.reinterpret(&source.values, (register, step.ty.count as usize))
             }
             Op::ConvertPtrToU => {
-                let pointer = self.scalar(&mut step.operands, ir::Type::PTR)?;
-                let address = self.cast(Cast::Bits, pointer, ir::Type::I64);
-                Values::from_elem(self.resize(address, register, false), 1)
+                let pointers = self.next(&mut step.operands)?;
+                if pointers.ty.register() != ir::Type::PTR || pointers.values.len() as u64 != step.ty.count {
+                    return Err("expected a pointer for each integer".into());
+                }
+                let integer = |&pointer| {
+                    let address = self.cast(Cast::Bits, pointer, ir::Type::I64);
+                    self.resize(address, register, false)
+                };
+                pointers.values.iter().map(integer).collect()
             }
             Op::ConvertUToPtr => {
                 let address = self.index(&mut step.operands, false)?;
