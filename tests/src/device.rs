@@ -25,7 +25,14 @@ pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), Str
             let module = clang::spirv(case.source.as_bytes(), &format!("{level} {}", case.options)).and_then(trusted);
             let skip = |log: &String| eprintln!("skipped: {}", log.lines().next().unwrap_or_default());
             let module = module.inspect_err(skip).map_err(|_| SKIPPED)?;
-            session.module(&module).and_then(|program| session.build_program(program, ""))
+            match session.module(&module).and_then(|program| session.build_program(program, "")) {
+                // The translator misplaces the decorations of a value that a phi has named earlier.
+                Err(error) if error.log.contains("has a conversion's decoration") => {
+                    skip(&error.log);
+                    return Err(SKIPPED.to_owned());
+                }
+                built => built,
+            }
         }
         None => session.build(&case.source, &format!("{} {more_options}", case.options)),
     };

@@ -79,7 +79,22 @@ impl<'a> Declarations<'a> {
                 first.read(|operands| known.declare(operands))?;
             }
         }
+        known.check_conversions(instructions)?;
         Ok(known)
+    }
+
+    /// A decoration that has lost its conversion would leave that with another result.
+    fn check_conversions(&self, instructions: &[Instruction<'_>]) -> Result<()> {
+        let modified = self.decorations.iter().filter(|(_, it)| it.saturates || it.rounding.is_some());
+        let mut lost: FxHashSet<Id> = modified.map(|(&id, _)| id).collect();
+        for instruction in instructions {
+            match (instruction.op, instruction.words) {
+                (Op::Decorate | Op::Line | Op::LifetimeStart | Op::LifetimeStop, _) => {}
+                (Op::DecorationGroup, [id]) | (_, [_, id, ..]) => _ = lost.remove(id),
+                _ => {}
+            }
+        }
+        lost.iter().min().map_or(Ok(()), |id| Err(format!("%{id} has a conversion's decoration, but is not defined")))
     }
 
     fn declare(&mut self, mut operands: Instruction<'a>) -> Result<()> {

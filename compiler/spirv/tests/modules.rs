@@ -27,6 +27,13 @@ fn both_byte_orders_are_read() {
 }
 
 #[test]
+fn a_lost_saturation_is_refused() {
+    let decorate = [3 << 16 | 71u32, 1_000_000, 28].map(u32::to_le_bytes).concat();
+    let log = translate(&[&SAMPLE[..20], &decorate, &SAMPLE[20..]].concat(), &[], false).err().unwrap();
+    assert!(log.contains("%1000000 has a conversion's decoration"), "{log}");
+}
+
+#[test]
 fn a_damaged_module_is_refused_or_sound() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut below = |count: usize| random.usize(..count);
