@@ -18,6 +18,11 @@ fn trusted(module: Vec<u8>) -> Result<Vec<u8>, String> {
     if is_wrong { Err("the translator gets a checked product wrong".to_owned()) } else { Ok(module) }
 }
 
+/// The translator can misplace the decorations of a value that a phi has named, and use a constant before defining it.
+fn is_malformed(log: &str) -> bool {
+    log.contains("has a conversion's decoration") || log.contains("OpSpecConstantOp") && log.contains("is not defined")
+}
+
 /// The error's first word is the stage that failed.
 pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), String> {
     let program = match more_options.strip_prefix("spirv ") {
@@ -26,8 +31,7 @@ pub fn run(session: &Session, case: &Case, more_options: &str) -> Result<(), Str
             let skip = |log: &String| eprintln!("skipped: {}", log.lines().next().unwrap_or_default());
             let module = module.inspect_err(skip).map_err(|_| SKIPPED)?;
             match session.module(&module).and_then(|program| session.build_program(program, "")) {
-                // The translator misplaces the decorations of a value that a phi has named earlier.
-                Err(error) if error.log.contains("has a conversion's decoration") => {
+                Err(error) if is_malformed(&error.log) => {
                     skip(&error.log);
                     return Err(SKIPPED.to_owned());
                 }
