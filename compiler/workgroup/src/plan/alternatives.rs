@@ -1,7 +1,7 @@
 //! What else might be worth timing.
 
 use super::cost::Costs;
-use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted};
+use super::parts::{MAX_PRIVATE_BYTES_IN_PARTS, MAX_TILE_SIZE, fitted, mostly_spills};
 use super::strides::Strides;
 use super::weights::size;
 use super::{Layout, Plan};
@@ -85,7 +85,8 @@ fn alternatives(
             let mut wanted = widest;
             wanted[axis] = scale(widest[axis]).max(1);
             let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
-            found.extend((parts == wanted && parts != widest).then_some(Tuning { parts: Some(parts), ..own }));
+            let is_hopeless = || parts[axis] > widest[axis] && mostly_spills(kernel, plan, axis, parts[axis]);
+found.extend((parts == wanted && parts != widest && !is_hopeless()).then_some(Tuning { parts: Some(parts), ..own }));
         }
     }
     found.extend(for_memory.into_iter().chain(rivals));

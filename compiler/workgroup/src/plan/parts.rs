@@ -60,6 +60,16 @@ pub(super) fn parts(costs: &Costs, plan: &Plan, segment: &Segment) -> [u8; 3] {
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([1; 3], |best| best.0)
 }
 
+/// Whether so many parts along a dimension would keep half of a loop's values in memory. Trying that costs a long
+/// compilation and a slow launch.
+pub(super) fn mostly_spills(kernel: &Kernel, plan: &Plan, axis: usize, count: u8) -> bool {
+    if plan.lane_count() == 1 || kernel.request.survey.has_barrier {
+        return false;
+    }
+    let demand = pressure::of(kernel, &kernel.function.body, Axes::of(plan.lanes), Axes::only(axis), plan.lane_count());
+    demand.is_in_loop && demand.each * u32::from(count) >= 2 * kernel.request.target.vector_registers()
+}
+
 /// Scalar work-items run together only to fill their packs' vectors, and to share a loop's loads between rows.
 fn packed_parts(costs: &Costs, plan: &Plan, segment: &Segment, budget: u64) -> [u8; 3] {
     let (kernel, width) = (costs.kernel, costs.pack_width);
