@@ -86,7 +86,9 @@ fn alternatives(
             wanted[axis] = scale(widest[axis]).max(1);
             let parts = fitted(kernel, plan, wanted, MAX_TILE_SIZE / size(kernel, &kernel.function.body).max(1));
             let is_hopeless = || parts[axis] > widest[axis] && mostly_spills(kernel, plan, axis, parts[axis]);
-found.extend((parts == wanted && parts != widest && !is_hopeless()).then_some(Tuning { parts: Some(parts), ..own }));
+            found.extend(
+                (parts == wanted && parts != widest && !is_hopeless()).then_some(Tuning { parts: Some(parts), ..own }),
+            );
         }
     }
     found.extend(for_memory.into_iter().chain(rivals));
