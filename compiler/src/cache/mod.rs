@@ -40,6 +40,8 @@ impl Shelf {
     /// Shorter kernels compile so quickly that looking for them would not pay.
     const LEAST_INSTRUCTIONS: usize = 200;
     const LEAST_TIME: Duration = Duration::from_millis(10);
+    /// Code of this size takes about that long, and is kept however quick the machine was.
+    const LEAST_BYTES: usize = 48 << 10;
 
     pub fn new(cache: &'static Cache, linked: Arc<Linked>, target: Target) -> Shelf {
         Shelf { cache, linked, target, program_hash: OnceBox::new() }
@@ -69,8 +71,8 @@ impl Shelf {
     }
 
     pub fn offer(&self, key: &Hash, code: &Code, traits: &Traits) {
-        let is_worthwhile = traits.compile_time >= Shelf::LEAST_TIME && self.linked.has_predictable_addresses();
-        if let Some(code) = code.movable_bytes().filter(|_| is_worthwhile) {
+        let is_worthwhile = traits.compile_time >= Shelf::LEAST_TIME || code.size() >= Shelf::LEAST_BYTES;
+        if let Some(code) = code.movable_bytes().filter(|_| is_worthwhile && self.linked.has_predictable_addresses()) {
             let entry = Entry { code, traits: traits.clone(), tables: self.linked.library_tables() };
             let _ = self.cache.write(key, &encode(&entry));
         }

@@ -8,7 +8,8 @@ use crate::process::{in_fork, intercept, limit};
 
 /// The size of an entry's last write.
 const CHECKSUM_BYTES: u32 = 32;
-const ROUNDS: u32 = 1500;
+/// Enough that the code is kept for its size, so that no test depends on how long compiling takes.
+const ROUNDS: u32 = 5000;
 
 /// A long kernel that uses a header, an option, a table, a variable and one of the library's tables.
 fn run(header: u32, option: u32) {
