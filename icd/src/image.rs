@@ -244,7 +244,7 @@ fn get_supported_image_formats(
     image_type: cl_mem_object_type,
     formats: Results<cl_image_format>,
 ) -> Result<()> {
-    let is_written = !Flags::new(flags)?.has(CL_MEM_READ_ONLY);
+    let is_written = !Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?.has(CL_MEM_READ_ONLY);
     let shape = shape_of(image_type).or_fail(CL_INVALID_VALUE, "the image type is unknown")?;
     formats.check_room()?;
     let supported: Vec<_> = ImageFormat::supported().filter(|&format| supports(format, shape, is_written)).collect();

@@ -37,8 +37,8 @@ impl Flags {
     const STORAGE: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
     pub fn new(bits: cl_mem_flags) -> Result<Flags> {
-        let known = Flags::KERNEL_ACCESS | Flags::HOST_ACCESS | Flags::STORAGE | CL_MEM_KERNEL_READ_AND_WRITE;
-        ensure(bits & !known == 0, CL_INVALID_VALUE, "a memory flag is unknown")?;
+        let known = Flags::KERNEL_ACCESS | Flags::HOST_ACCESS | Flags::STORAGE;
+        ensure(bits & !known == 0, CL_INVALID_VALUE, "a flag is not one that memory is created with")?;
         let has_one = |group: cl_mem_flags| (bits & group).count_ones() <= 1;
         let agree = has_one(Flags::KERNEL_ACCESS)
             && has_one(Flags::HOST_ACCESS)

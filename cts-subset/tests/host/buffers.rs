@@ -17,6 +17,7 @@ fn creation_checks_flags_sizes_and_pointers() {
     assert_eq!(create(0, 0, null_mut()), CL_INVALID_BUFFER_SIZE);
     assert_eq!(create(0, usize::MAX, null_mut()), CL_INVALID_BUFFER_SIZE);
     assert_eq!(create(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 8, null_mut()), CL_INVALID_VALUE);
+    assert_eq!(create(CL_MEM_KERNEL_READ_AND_WRITE, 8, null_mut()), CL_INVALID_VALUE);
     assert_eq!(create(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR, 8, host), CL_INVALID_VALUE);
     assert_eq!(create(CL_MEM_COPY_HOST_PTR, 8, null_mut()), CL_INVALID_HOST_PTR);
     assert_eq!(create(0, 8, host), CL_INVALID_HOST_PTR);
