@@ -21,7 +21,7 @@ pub const SUB_GROUP_SIZES: [usize; 3] = [4, 8, 16];
 /// Those that need nothing of the kernel language. The library lists the others.
 const HOST_EXTENSIONS: &[(&str, [u32; 3])] = &[
     ("cl_khr_icd", [1, 0, 0]),
-    ("cl_khr_command_buffer", [0, 9, 8]),
+    ("cl_khr_command_buffer", [1, 0, 0]),
     ("cl_khr_command_buffer_multi_device", [0, 9, 2]),
     ("cl_khr_command_buffer_mutable_dispatch", [0, 9, 5]),
     ("cl_khr_create_command_queue", [1, 0, 0]),

@@ -1,10 +1,11 @@
 use crate::prelude::*;
 
-/// These revisions have the signatures that we call.
+/// Revisions from 0.9.5 on have the signatures that we call.
 fn session(extension: &str) -> Option<Session> {
     let s = Session::new();
     let extensions: Vec<[u8; 68]> = info!(list clGetDeviceInfo(s.device, CL_DEVICE_EXTENSIONS_WITH_VERSION)).unwrap();
-    let is_recent = |entry: &[u8; 68]| entry[4..].starts_with(b"cl_khr_command_buffer\0") && entry[0] >= 5;
+    let version = |entry: &[u8; 68]| u32::from_ne_bytes(*entry.first_chunk().unwrap());
+    let is_recent = |entry| version(entry) >= 9 << 12 | 5 && entry[4..].starts_with(b"cl_khr_command_buffer\0");
     (s.has_extension(extension) && extensions.iter().any(is_recent)).then_some(s)
 }
 
