@@ -25,6 +25,7 @@ pub const VERSIONS: [(u8, u8); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1,
 pub const INSTRUCTION_SETS: &[&str] = &["OpenCL.std"];
 
 pub const EXTENSIONS: &[&str] = &[
+    "SPV_EXT_optnone",
     "SPV_EXT_shader_atomic_float16_add",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
@@ -54,7 +55,7 @@ pub const CAPABILITIES: &[u32] = capabilities! {
     AtomicFloat16AddEXT AtomicFloat32AddEXT AtomicFloat64AddEXT
     AtomicFloat16MinMaxEXT AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT
     BitInstructions DotProduct DotProductInput4x8Bit DotProductInput4x8BitPacked ExpectAssumeKHR ShaderClockKHR
-    UniformDecoration
+    UniformDecoration OptNoneEXT
 };
 
 pub struct Translated {

@@ -27,6 +27,17 @@ fn both_byte_orders_are_read() {
 }
 
 #[test]
+fn a_function_may_ask_not_to_be_optimised() {
+    let mut words: Vec<u32> = SAMPLE.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect();
+    let (op_function, op_capability) = (5 << 16 | 54, 2 << 16 | 17);
+    let function = words.iter().position(|&word| word == op_function).unwrap();
+    words[function + 3] |= 0x10000;
+    words.splice(5..5, [op_capability, 6094]);
+    let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+    assert_eq!(translate(&bytes, &[], false).unwrap().module.kernels.len(), 2);
+}
+
+#[test]
 fn a_lost_saturation_is_refused() {
     let decorate = [3 << 16 | 71u32, 1_000_000, 28].map(u32::to_le_bytes).concat();
     let log = translate(&[&SAMPLE[..20], &decorate, &SAMPLE[20..]].concat(), &[], false).err().unwrap();
