@@ -62,13 +62,13 @@ impl Piece {
     }
 
     fn scratch_bytes(&self) -> usize {
-        self.block.scratch_offset() + self.variant.scratch_bytes as usize
+        self.block.scratch_offset() + (self.variant.scratch_bytes as usize).next_multiple_of(Launch::SCRATCH_ALIGN)
     }
 }
 
 impl Launch {
     /// Memory given to [`Launch::run`] starts at a multiple of this.
-    pub const SCRATCH_ALIGN: usize = 4096;
+    pub const SCRATCH_ALIGN: usize = cranecl_ir::Access::PAGE as usize;
 
     #[inline]
     pub(crate) fn new(first: Piece, others: Vec<Piece>) -> Launch {

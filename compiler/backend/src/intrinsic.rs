@@ -30,6 +30,8 @@ pub enum Intrinsic {
     },
     /// `a, b`: the sums of the products of each lane's signed 16-bit halves.
     MultiplyPairs,
+    /// `a, b`: for each 64-bit lane, the sum of the absolute differences of its bytes.
+    SumDifferences,
     /// `a < b ? a : b`
     Lesser,
     /// `a > b ? a : b`

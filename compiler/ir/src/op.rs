@@ -39,7 +39,7 @@ pub enum Op {
     PtrAdd(Value, Value),
 
     /// Reads the result's type from a scalar address; a vector's lanes are adjacent.
-    /// Lanes that a mask turns off touch no memory and are undefined.
+    /// Lanes that a mask turns off cannot fault, and are undefined.
     Load {
         address: Value,
         mask: Option<Value>,
@@ -303,6 +303,8 @@ pub struct Access {
 
 impl Access {
     pub const ANY_OBJECT: u8 = 0;
+    /// No system protects memory in smaller units. Those that hold private or local memory belong to one thread.
+    pub const PAGE: u64 = 4096;
 
     pub const fn plain(space: Space) -> Access {
         Access { space, volatile: false, streaming: false, object: Access::ANY_OBJECT }

@@ -81,9 +81,7 @@ impl Lowering<'_> {
     /// The vector, with the lane of this number in place of each that is off. It is zero if all are off.
     fn filled(&mut self, vector: Value, mask: Value, number: Value) -> Value {
         let (ty, lane) = (self.ty(vector), self.ty(vector).as_int().scalar);
-        let resize = |from: Type| if from.lane_bits() < ty.lane_bits() { Cast::SignExtend } else { Cast::Truncate };
-        let mask = if self.ty(mask).is_bool() { mask } else { self.cast(resize(self.ty(mask)), mask, lane) };
-        let (zero, number) = (self.constant(ty, 0), self.cast(resize(Type::I32), number, lane));
+        let (mask, zero, number) = (self.mask_for(mask, ty), self.constant(ty, 0), self.resize(number, lane));
         let (kept, numbers) = (self.select(mask, vector, zero), self.emit(Op::Splat(number), ty.as_int()));
         let chosen = self.emit(Op::Permute(kept, numbers), ty);
         self.select(mask, vector, chosen)

@@ -28,6 +28,7 @@ impl Lowering<'_> {
                 let (width, others) = (self.constant(ty, bits), self.unary(Unary::LeadingZeros, below));
                 self.binary(Binary::Sub, width, others)
             }
+            Unary::PopCount if self.is_avx2() && ty.bytes() >= 16 => self.count_bits_by_table(a),
             Unary::LeadingZeros | Unary::PopCount if bits < 32 => {
                 let wide = self.cast(Cast::ZeroExtend, a, Scalar::I32);
                 let count = self.unary(op, wide);
@@ -56,6 +57,28 @@ impl Lowering<'_> {
         let count = self.binary(Binary::Sub, bias, exponent);
         let count = self.with_constant(Binary::SMax, count, 0);
         self.with_constant(Binary::SMin, count, 32)
+    }
+
+    /// Looks up each nibble's count, and adds those of a lane.
+    fn count_bits_by_table(&mut self, a: Value) -> Value {
+        let (ty, bytes) = (self.ty(a), self.reinterpret(a, Scalar::I8));
+        let counts: Vec<u64> = (0..ty.bytes()).map(|nibble| (nibble % 16).count_ones().into()).collect();
+        let table = self.constant_lanes(self.ty(bytes), &counts);
+        let nibbles = [self.with_constant(Binary::And, bytes, 15), self.with_constant(Binary::UShr, bytes, 4)];
+        let [low, high] = nibbles.map(|it| self.intrinsic(Intrinsic::PickBytes, &[table, it], self.ty(bytes)));
+        let sums = self.binary(Binary::Add, low, high);
+        let sums = self.reinterpret(sums, ty.scalar);
+        match ty.scalar {
+            Scalar::I8 => sums,
+            Scalar::I64 => {
+                let zero = self.constant(ty, 0);
+                self.intrinsic(Intrinsic::SumDifferences, &[sums, zero], ty)
+            }
+            _ => {
+                let in_top_byte = self.with_constant(Binary::Mul, sums, ty.ones() / 255);
+                self.with_constant(Binary::UShr, in_top_byte, u64::from(ty.lane_bits()) - 8)
+            }
+        }
     }
 
     /// Adds neighbouring fields of doubling width.

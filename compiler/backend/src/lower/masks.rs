@@ -96,6 +96,15 @@ impl Lowering<'_> {
             }
             _ => ty.as_int().scalar,
         };
+        // Without an instruction for the access, its mask is only tested, and can stay as wide as it is.
+        let tested = match op {
+            Op::Load { mask, .. } | Op::Store { mask, .. } => {
+                mask.filter(|&mask| !self.is_whole_words(self.ty(mask).with_scalar(lane)))
+            }
+            _ => None,
+        };
+        let own = tested.and_then(|mask| lane_of(self, mask).filter(|&own| self.fits(self.ty(mask).with_scalar(own))));
+        let lane = own.unwrap_or(lane);
         let result = if ty.is_bool() { ty.with_scalar(lane) } else { ty };
         let lanes = match op.map_operands(|a| if is_mask(self.ty(a)) { self.mask_lanes(a, lane) } else { a }) {
             Op::Cast(Cast::SignExtend, lanes) => lanes,
@@ -147,15 +156,17 @@ impl Lowering<'_> {
         let ty = self.ty(mask).with_scalar(lane);
         match self.forms[mask] {
             Form::Lanes(lanes) if self.ty(lanes) == ty => lanes,
-            Form::Lanes(lanes) => self.reuse(mask, Reform::MaskOf(lane), |this| {
-                let grows = ty.lane_bits() > this.ty(lanes).lane_bits();
-                this.cast(if grows { Cast::SignExtend } else { Cast::Truncate }, lanes, lane)
-            }),
+            Form::Lanes(lanes) => self.reuse(mask, Reform::MaskOf(lane), |this| this.resize(lanes, lane)),
             _ => {
                 let flags = self.known_lanes(mask).expect("a mask without lanes is a constant");
                 self.constant_lanes(ty, &flags.iter().map(|flag| flag * ty.ones()).collect::<Vec<_>>())
             }
         }
+    }
+
+    /// A mask that has been rewritten, as a selection between such data takes it.
+    pub(super) fn mask_for(&mut self, mask: Value, data: Type) -> Value {
+        if self.ty(mask).is_bool() { mask } else { self.resize(mask, data.as_int().scalar) }
     }
 
     pub(super) fn bits_of_halves(&mut self, low: Value, high: Value) -> Value {

@@ -316,6 +316,12 @@ impl Lowering<'_> {
         if self.ty(a).scalar == to { a } else { self.emit(Op::Cast(op, a), self.ty(a).with_scalar(to)) }
     }
 
+    /// Extends each lane's sign, or truncates it.
+    fn resize(&mut self, a: Value, to: Scalar) -> Value {
+        let grows = Type::of(to).lane_bits() > self.ty(a).lane_bits();
+        self.cast(if grows { Cast::SignExtend } else { Cast::Truncate }, a, to)
+    }
+
     /// The same bits in lanes of another type.
     fn reinterpret(&mut self, a: Value, to: Scalar) -> Value {
         let lanes = self.ty(a).bytes() / Type::of(to).bytes();

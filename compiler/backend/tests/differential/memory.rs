@@ -24,8 +24,9 @@ impl Builder {
 
     /// Stores or scatters to anywhere in the output.
     pub fn write_somewhere(&mut self, value: Value, mask: Option<Value>, random: &mut Random) {
+        let access = Access::plain(random.pick(&[Space::Global, Space::Local]));
         let op = match self.somewhere(self.output, self.function.ty(value), random) {
-            (address, None) => Op::Store { address, value, mask, access: ACCESS },
+            (address, None) => Op::Store { address, value, mask, access },
             (base, Some((index, scale))) => Op::Scatter { base, index, scale, value, mask, access: ACCESS },
         };
         self.push(op, Type::VOID);
@@ -78,11 +79,11 @@ fn masked_and_indexed() {
 fn lanes_that_are_off_touch_nothing() {
     const SIZE: usize = 1 << 16;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: this maps fresh pages, and opens the first half of them.
+    // SAFETY: this maps fresh pages, and opens the middle third of them.
     let end = unsafe {
-        let pages = libc::mmap(std::ptr::null_mut(), 2 * SIZE, libc::PROT_NONE, flags, -1, 0);
-        assert_eq!(libc::mprotect(pages, SIZE, libc::PROT_READ | libc::PROT_WRITE), 0);
-        pages.cast::<u8>().add(SIZE)
+        let pages = libc::mmap(std::ptr::null_mut(), 3 * SIZE, libc::PROT_NONE, flags, -1, 0);
+        assert_eq!(libc::mprotect(pages.add(SIZE), SIZE, libc::PROT_READ | libc::PROT_WRITE), 0);
+        pages.cast::<u8>().add(2 * SIZE)
     };
     for ty in vector_types() {
         let mut builder = Builder::new();
@@ -94,13 +95,16 @@ fn lanes_that_are_off_touch_nothing() {
         let value = builder.push(Op::Load { address: base, mask, access }, ty);
         builder.push(Op::Scatter { base, index, scale, value, mask, access }, Type::VOID);
         let value = builder.push(Op::Gather { base, index, scale, mask, access }, ty);
-        builder.push(Op::Store { address: base, value, mask, access }, Type::VOID);
+        for access in [access, Access::plain(Space::Local)] {
+            builder.push(Op::Store { address: base, value, mask, access }, Type::VOID);
+        }
         let function = builder.finish();
         for code in targets().map(|target| cranecl_backend::compile(&function, target).unwrap()) {
             for active in 0..=ty.lanes {
                 // Bits beyond the vector's lanes must not count either.
                 let bits = ((1u32 << active) - 1) | u32::MAX << ty.lanes;
                 run(&code, bits.to_le_bytes().as_ptr(), end.wrapping_sub(usize::from(active * scale)));
+                run(&code, (!bits).to_le_bytes().as_ptr(), end.wrapping_sub(SIZE + usize::from(active * scale)));
             }
         }
     }

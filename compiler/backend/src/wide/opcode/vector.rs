@@ -181,6 +181,7 @@ pub fn truncate(from: u32, to: u32) -> Opcode {
 
 // Shuffles.
 
+pub const PSADBW: Opcode = either(P66, 0x1f6).commutative();
 pub const PSHUFB: Opcode = either(P66, 0x200);
 pub const PSHUFD: Opcode = either(P66, 0x170).lanes(4).immediate(1);
 pub const SHUFPS: Opcode = either(NONE, 0x1c6).lanes(4).immediate(1);

@@ -120,6 +120,7 @@ impl<'a> Selector<'a> {
             }
             (Intrinsic::MultiplyHalves { signed }, &[a, b]) => self.sources(x86::multiply_halves(signed), size, a, b),
             (Intrinsic::MultiplyPairs, &[a, b]) => self.sources(x86::MULTIPLY_PAIRS, size, a, b),
+            (Intrinsic::SumDifferences, &[a, b]) => self.sources(x86::PSADBW, size, a, b),
             (Intrinsic::PickBytes, &[table, index]) => self.sources(x86::PSHUFB, size, table, index),
             (Intrinsic::Lesser, &[a, b]) => self.sources(float(ty).lesser(), size, a, b),
             (Intrinsic::Greater, &[a, b]) => self.sources(float(ty).greater(), size, a, b),
