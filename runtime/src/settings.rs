@@ -79,6 +79,7 @@ fn report(compilation: &Compilation) {
         print(compilation.report());
     }
     let Some(folder) = &SETTINGS.dump else { return };
+    let _ = std::fs::create_dir_all(folder);
     for stage in Stage::ALL {
         let path = folder.join(format!("{}.{}", compilation.file_stem(), stage.name()));
         let _ =
