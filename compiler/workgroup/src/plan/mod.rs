@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Interior, Kernel, Rounds};
 use crate::stages::Stages;
-use crate::{LaneChoice, Tuning};
+use crate::{LaneChoice, Tuning, block};
 
 use cost::Costs;
 use layout::{Layout, layouts};
@@ -56,6 +56,8 @@ pub(crate) struct Plan {
 impl Plan {
     /// About the least that a last-level cache holds, in bytes.
     const SHARED_CACHE: f32 = 16e6;
+    /// A kernel that computes this much for each byte of its buffers only loses by prefetching them.
+    const BUSY_CYCLES_PER_BYTE: f32 = 4.0;
 
     pub fn lane_count(&self) -> u8 {
         self.lanes.iter().product()
@@ -93,6 +95,8 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
     let spread_loops = if spreads { spread_loops(kernel, is_vector) } else { FxHashMap::default() };
     let uneven = costs.serial_loops(layout.lanes, layout.order[0]);
     let is_serial = |saving: f32| tuning.serialises.unwrap_or(saving > 0.0);
+    let cycles = layout.item_cycles * block::range_items(request.sample) as f32;
+    let may_wait_for_memory = cycles < Plan::BUSY_CYCLES_PER_BYTE * touched;
     let mut plan = Plan {
         lanes: layout.lanes,
         order: layout.order,
@@ -105,7 +109,7 @@ pub(crate) fn choose(kernel: &Kernel, stages: &Stages) -> Plan {
         streams: tuning
             .streams
             .unwrap_or(is_vector && touched > 2.0 * Plan::SHARED_CACHE && written > Plan::SHARED_CACHE),
-        prefetches: tuning.prefetches.unwrap_or(touched > Plan::SHARED_CACHE / 2.0),
+        prefetches: tuning.prefetches.unwrap_or(touched > Plan::SHARED_CACHE / 2.0 && may_wait_for_memory),
         interior: Interior::default(),
         item_cycles: layout.item_cycles,
         is_bounded: is_bounded(kernel),
