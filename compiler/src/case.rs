@@ -18,6 +18,8 @@ pub(crate) struct Case {
     /// The variant that is being timed against the best, and how many launches it has been given.
     challenger: Option<(Arc<Variant>, u32)>,
     tried: Vec<Tuning>,
+    /// Tiles that lost by more than streaming or prefetching could make up.
+    beaten: Vec<Tuning>,
     trials: u32,
     /// The same as `earned` for some of the launches' signatures, by their hashes.
     heat: Vec<(u64, Duration)>,
@@ -42,8 +44,8 @@ impl Case {
     const LAUNCH_CREDIT: Duration = Duration::from_micros(20);
 
     pub fn new(best: Arc<Variant>, is_settled: bool) -> Case {
-        let (tried, heat) = (Vec::new(), Vec::new());
-        Case { best, is_settled, earned: Duration::ZERO, challenger: None, tried, trials: 0, heat }
+        let (tried, beaten, heat) = (Vec::new(), Vec::new(), Vec::new());
+        Case { best, is_settled, earned: Duration::ZERO, challenger: None, tried, beaten, trials: 0, heat }
     }
 
     /// Takes what [`Step::Compile`] asked for.
@@ -107,11 +109,17 @@ impl Case {
             if ratio < 0.96 {
                 std::mem::swap(&mut self.best, challenger);
             }
-            self.tried.extend([challenger.tuning].iter().chain(&challenger.synonyms));
+            let losers = || [&challenger.tuning].into_iter().chain(&challenger.synonyms);
+            self.tried.extend(losers());
+            if ratio > 1.3 {
+                self.beaten.extend(losers().map(|it| it.tile()));
+            }
             (self.challenger, self.trials) = (None, self.trials + 1);
         }
         let best = &self.best;
-        let untried = best.alternatives.iter().find(|it| **it != best.tuning && !self.tried.contains(it));
+        let is_hopeless = |it: &Tuning| self.beaten.contains(&it.tile()) && it.tile() != best.synonyms[0].tile();
+        let untried =
+            best.alternatives.iter().find(|it| **it != best.tuning && !self.tried.contains(it) && !is_hopeless(it));
         let pays = best.runs() >= 2 && self.earned > 2 * (self.trials + 1) * best.compile_time;
         match untried.filter(|_| self.trials < Case::MAX_TRIALS) {
             Some(&tuning) if pays => return Step::Compile(tuning),

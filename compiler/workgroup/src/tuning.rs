@@ -66,6 +66,11 @@ impl Tuning {
     pub(crate) const FOR_ROWS: Unrolling =
         Unrolling { partial: 700, is_for_any_length: true, ..Tuning::FULL.unrolling };
 
+    /// Without the choices about caches.
+    pub fn tile(self) -> Tuning {
+        Tuning { streams: None, prefetches: None, ..self }
+    }
+
     /// Any combination of choices, for tests. `roll` answers each question with a random number.
     pub fn arbitrary(roll: impl Fn(usize) -> u64) -> Tuning {
         use LaneChoice::*;

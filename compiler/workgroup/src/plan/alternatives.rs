@@ -65,16 +65,22 @@ fn alternatives(
         for_memory.extend(may_stream.then_some(Tuning { streams: Some(!plan.streams), ..own }));
         for_memory.push(Tuning { prefetches: Some(!plan.prefetches), ..own });
     }
+    // Neighbours' packs of bytes join up into longer vectors than lanes make, and gain more than it seems.
+    let has_narrow_packs =
+        |it: &Layout| it.choice == LaneChoice::Scalar && costs.pack_width > 1 && costs.lane_bytes == 2;
     let is_rival = |it: &&Layout| {
         let margin = match chosen.choice {
             // Short loops gain less than it seems.
             LaneChoice::Rounds => 8.0,
             LaneChoice::Scalar => 3.0,
+            _ if has_narrow_packs(it) => 5.0,
             _ => 1.7,
         };
         it.choice != chosen.choice && it.item_cycles < margin * chosen.item_cycles
     };
-    let mut rivals = layouts.iter().filter(is_rival).map(|layout| Tuning { lanes: layout.choice, parts: None, ..own });
+    let mut rivals: Vec<&Layout> = layouts.iter().filter(is_rival).collect();
+    rivals.sort_by_key(|it| !has_narrow_packs(it));
+    let mut rivals = rivals.into_iter().map(|layout| Tuning { lanes: layout.choice, parts: None, ..own });
     found.extend(rivals.next());
     let items = block::range_items(kernel.request.sample) as f32;
     if plan.item_cycles * items < 0.6 * touched {

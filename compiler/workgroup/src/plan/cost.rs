@@ -18,7 +18,7 @@ pub(super) struct Costs<'a> {
     in_uneven_loop: EntitySet<Value>,
     /// Each counter's initial value and step.
     pub counters: FxHashMap<Value, (Value, Value)>,
-    /// Whether most of the work is on 4-byte or on 8-byte lanes.
+    /// The size of the lanes that most of the work is on: 2, 4 or 8 bytes.
     pub lane_bytes: u32,
     /// The width of the packs that do most of the work.
     pub pack_width: u8,
@@ -39,6 +39,11 @@ impl<'a> Costs<'a> {
         });
         let costs = Costs { kernel, interior, packing, in_uneven_loop, counters, lane_bytes: 4, pack_width: 1 };
         Costs { lane_bytes: costs.usual_lane_bytes(), pack_width: costs.usual_width(), ..costs }
+    }
+
+    /// How many of the usual lanes fill a vector.
+    pub fn vector_lanes(&self) -> u8 {
+        (self.kernel.request.target.vector_bytes() / self.lane_bytes).min(16) as u8
     }
 
     /// `axis` is the dimension along which lanes are neighbours.
@@ -98,22 +103,27 @@ impl<'a> Costs<'a> {
     }
 
     fn usual_lane_bytes(&self) -> u32 {
-        let (function, mut balance) = (&self.kernel.function, 0.0);
+        let (function, [mut short, mut word, mut long]) = (&self.kernel.function, [0.0; 3]);
         visit_weighted(self.kernel, &function.body, 1.0, &mut |statement, weight| {
             let &Statement::Instruction(value) = statement else { return };
             let data = if let Op::Store { value, .. } = function.op(value) { value } else { value };
             let is_index = function.ty(data).is_int() && self.kernel.facts(data).magnitude() < 1 << 40;
             if !self.kernel.variation.is_uniform(value) && !function.ty(data).is_bool() {
-                balance += if function.ty(data).bytes() < 8 {
-                    -0.5 * weight
-                } else if is_index {
-                    0.0
-                } else {
-                    weight
-                };
+                match function.ty(data).bytes() {
+                    ..4 => short += weight,
+                    4 => word += weight,
+                    _ if is_index => {}
+                    _ => long += weight,
+                }
             }
         });
-        if balance > 0.0 { 8 } else { 4 }
+        if 2.0 * long > short + word {
+            8
+        } else if short > 1.5 * word {
+            2
+        } else {
+            4
+        }
     }
 
     fn visit_costs(

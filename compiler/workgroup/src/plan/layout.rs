@@ -49,7 +49,7 @@ pub(super) fn layouts(costs: &Costs) -> Vec<Layout> {
         let item_cycles = (unpacked - saving).max(unpacked / 16.0);
         layouts.push(Layout { choice: LaneChoice::Rounds, item_cycles, ..layouts[0] });
     }
-    let width = u64::from(request.target.vector_bytes() / costs.lane_bytes);
+    let width = u64::from(costs.vector_lanes());
     let may_have_lanes = !survey.may_spin && survey.private_bytes <= MAX_PRIVATE_BYTES;
     for order in [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|_| may_have_lanes) {
         // A size that is not known may be larger next time.

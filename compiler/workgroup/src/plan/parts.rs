@@ -73,7 +73,7 @@ pub(super) fn mostly_spills(kernel: &Kernel, plan: &Plan, axis: usize, count: u8
 /// Scalar work-items run together only to fill their packs' vectors, and to share a loop's loads between rows.
 fn packed_parts(costs: &Costs, plan: &Plan, segment: &Segment, budget: u64) -> [u8; 3] {
     let (kernel, width) = (costs.kernel, costs.pack_width);
-    let lanes = (kernel.request.target.vector_bytes() / costs.lane_bytes) as u8;
+    let lanes = costs.vector_lanes();
     if width == 1 {
         return [1; 3];
     }
