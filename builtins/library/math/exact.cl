@@ -107,7 +107,11 @@ int ilogb($T x) { return ir_select(x == 0, FP_ILOGB0, ir_select(fabs(x) < INFINI
 @ lanewise T=REALS
 $T logb($T x) {
     if (ir_has_float_parts()) return ir_exponent(x);
-    return ir_select(x == 0, ($T)-INFINITY, ir_select(ir_fabs(x) < INFINITY, ($T)__exponent(x), x * x));
+    $T exponent = as_$T(as_$T.uint(ir_fabs(x)) >> $T.fraction | as_$T.uint($T.rounder)) - ($T.rounder + $T.bias);
+    if (ir_fabs(exponent - 0.5f) > $T.bias) {
+        exponent = ir_select(x == 0, ($T)-INFINITY, ir_select(ir_fabs(x) < INFINITY, ($T)__exponent(x), x * x));
+    }
+    return exponent;
 }
 
 // The remainder and the quotient of positive numbers, for a quotient that fits the fraction. Rounding can only make the

@@ -335,28 +335,28 @@ float __erf_series(float x) {
 @
 double __erf_series(double x) {
     double square = x * x;
-    double even = 0x1.ff1a7b488f8d2p-44;
-    even = ir_mad(even, square, 0x1.1f00781b7f4cap-35);
-    even = ir_mad(even, square, 0x1.048f77630eb97p-29);
-    even = ir_mad(even, square, 0x1.e3b5024a5cca8p-26);
-    even = ir_mad(even, square, -0x1.6dcc4911a1b67p-25);
-    even = ir_mad(even, square, -0x1.180583250ca4fp-19);
-    even = ir_mad(even, square, 0x1.a73fa097db3acp-19);
-    even = ir_mad(even, square, 0x1.0e3a822ffa567p-14);
-    even = ir_mad(even, square, -0x1.3565ecf861576p-11);
-    even = ir_mad(even, square, -0x1.b6b6946e2961dp-13);
-    even = ir_mad(even, square, 0x1.a4f4e2a1b11ep-4);
     double odd = -0x1.5c741cd5a7d61p-49;
+    double even = 0x1.ff1a7b488f8d2p-44;
     odd = ir_mad(odd, square, -0x1.5a568d6b471a6p-39);
+    even = ir_mad(even, square, 0x1.1f00781b7f4cap-35);
     odd = ir_mad(odd, square, -0x1.43b7f93ffca1dp-32);
+    even = ir_mad(even, square, 0x1.048f77630eb97p-29);
     odd = ir_mad(odd, square, -0x1.2e289c5b27ff6p-27);
+    even = ir_mad(even, square, 0x1.e3b5024a5cca8p-26);
     odd = ir_mad(odd, square, -0x1.aaa7a9931bd3ep-25);
+    even = ir_mad(even, square, -0x1.6dcc4911a1b67p-25);
     odd = ir_mad(odd, square, 0x1.4a9fbcf557285p-21);
+    even = ir_mad(even, square, -0x1.180583250ca4fp-19);
     odd = ir_mad(odd, square, 0x1.a981453ecbb53p-19);
+    even = ir_mad(even, square, 0x1.a73fa097db3acp-19);
     odd = ir_mad(odd, square, -0x1.f036644a3a895p-16);
+    even = ir_mad(even, square, 0x1.0e3a822ffa567p-14);
     odd = ir_mad(odd, square, 0x1.b283c6a280698p-16);
+    even = ir_mad(even, square, -0x1.3565ecf861576p-11);
     odd = ir_mad(odd, square, 0x1.bca687806b97ep-10);
+    even = ir_mad(even, square, -0x1.b6b6946e2961dp-13);
     odd = ir_mad(odd, square, -0x1.39668593062e9p-6);
+    even = ir_mad(even, square, 0x1.a4f4e2a1b11ep-4);
     double p = ir_mad(ir_mad(odd, x, even), x, 0x1.45f306dc9c894p-1);
     return ir_mad(p, x, 0x1.06eba8214db68p-3);
 }
@@ -380,26 +380,26 @@ float __erfc_series(float x) {
 @
 double __erfc_series(double x) {
     double square = x * x;
-    double even = -0x1.18426124ef0ep-9;
-    even = ir_mad(even, square, 0x1.81c02f649e179p-7);
-    even = ir_mad(even, square, -0x1.b2639a83b4f4cp-6);
-    even = ir_mad(even, square, 0x1.72bbb66ae3511p-5);
-    even = ir_mad(even, square, -0x1.25148ef986826p-4);
-    even = ir_mad(even, square, 0x1.c324c10bd96e9p-4);
-    even = ir_mad(even, square, -0x1.1f78deb6c77c5p-3);
-    even = ir_mad(even, square, -0x1.3dd3e73034daep-4);
-    even = ir_mad(even, square, 0x1.e995f11b1d192p0);
-    even = ir_mad(even, square, 0x1.2e326945de281p1);
     double odd = -0x1.d1dc3756db3bdp-8;
+    double even = -0x1.18426124ef0ep-9;
     odd = ir_mad(odd, square, 0x1.48eb7ef4a06c8p-6);
+    even = ir_mad(even, square, 0x1.81c02f649e179p-7);
     odd = ir_mad(odd, square, -0x1.d2819a66ba2f2p-6);
+    even = ir_mad(even, square, -0x1.b2639a83b4f4cp-6);
     odd = ir_mad(odd, square, 0x1.08a360da401e1p-5);
+    even = ir_mad(even, square, 0x1.72bbb66ae3511p-5);
     odd = ir_mad(odd, square, -0x1.3e44916842e1cp-5);
+    even = ir_mad(even, square, -0x1.25148ef986826p-4);
     odd = ir_mad(odd, square, 0x1.fdf5a0179984bp-5);
+    even = ir_mad(even, square, 0x1.c324c10bd96e9p-4);
     odd = ir_mad(odd, square, -0x1.2238dc8bb2f1ep-3);
+    even = ir_mad(even, square, -0x1.1f78deb6c77c5p-3);
     odd = ir_mad(odd, square, 0x1.8dae399dad391p-2);
+    even = ir_mad(even, square, -0x1.3dd3e73034daep-4);
     odd = ir_mad(odd, square, -0x1.b78993d577127p-1);
+    even = ir_mad(even, square, 0x1.e995f11b1d192p0);
     odd = ir_mad(odd, square, -0x1.3deb21415e72ap1);
+    even = ir_mad(even, square, 0x1.2e326945de281p1);
     double p = ir_mad(ir_mad(odd, x, even), x, -0x1.c44c471baa369p0);
     return ir_mad(p, x, 0x1.12f21ddd9f5e2p0);
 }
@@ -423,26 +423,26 @@ float __gamma_series(float x) {
 @
 double __gamma_series(double x) {
     double square = x * x;
-    double even = 0x1.2248d28c6f8f7p8;
-    even = ir_mad(even, square, 0x1.0331e6458709p6);
-    even = ir_mad(even, square, 0x1.970eaef0c3f15p5);
-    even = ir_mad(even, square, 0x1.b6cfcd3aefda8p4);
-    even = ir_mad(even, square, 0x1.efa01ea253f8bp3);
-    even = ir_mad(even, square, 0x1.16b9d55306ebep3);
-    even = ir_mad(even, square, 0x1.3992e9b774b4dp2);
-    even = ir_mad(even, square, 0x1.60c26e80a359p1);
-    even = ir_mad(even, square, 0x1.8cd9baa047764p0);
-    even = ir_mad(even, square, 0x1.bed02394741d3p-1);
     double odd = 0x1.99b007043493p8;
+    double even = 0x1.2248d28c6f8f7p8;
     odd = ir_mad(odd, square, 0x1.3ddc7ee310d87p6);
+    even = ir_mad(even, square, 0x1.0331e6458709p6);
     odd = ir_mad(odd, square, 0x1.1300600dc41efp6);
+    even = ir_mad(even, square, 0x1.970eaef0c3f15p5);
     odd = ir_mad(odd, square, 0x1.2401bded2177dp5);
+    even = ir_mad(even, square, 0x1.b6cfcd3aefda8p4);
     odd = ir_mad(odd, square, 0x1.4a77ab350d1b6p4);
+    even = ir_mad(even, square, 0x1.efa01ea253f8bp3);
     odd = ir_mad(odd, square, 0x1.73a288d2b34d6p3);
+    even = ir_mad(even, square, 0x1.16b9d55306ebep3);
     odd = ir_mad(odd, square, 0x1.a2170802b3d2fp2);
+    even = ir_mad(even, square, 0x1.3992e9b774b4dp2);
     odd = ir_mad(odd, square, 0x1.d65a02f36a465p1);
+    even = ir_mad(even, square, 0x1.60c26e80a359p1);
     odd = ir_mad(odd, square, 0x1.089661f46b9cdp1);
+    even = ir_mad(even, square, 0x1.8cd9baa047764p0);
     odd = ir_mad(odd, square, 0x1.2996e99b473ebp0);
+    even = ir_mad(even, square, 0x1.bed02394741d3p-1);
     double p = ir_mad(ir_mad(odd, x, even), x, 0x1.4ed9d0ac9aacp-1);
     return ir_mad(p, x, 0x1.d8e64b8d4ddaep-2);
 }
@@ -469,30 +469,30 @@ float __lgamma_near_series(float x) {
 double __lgamma_near_series(double x) {
     double square = x * x;
     double even = 0x1.b36e8c6743d8p-30;
-    even = ir_mad(even, square, -0x1.2c8feecabefdcp-28);
-    even = ir_mad(even, square, 0x1.193d6021a140dp-26);
-    even = ir_mad(even, square, 0x1.81f5403ae69d7p-28);
-    even = ir_mad(even, square, 0x1.c0ea49a03ac45p-24);
-    even = ir_mad(even, square, 0x1.a8d7268dff578p-22);
-    even = ir_mad(even, square, 0x1.e645ba331551fp-20);
-    even = ir_mad(even, square, 0x1.13db8762b95d7p-17);
-    even = ir_mad(even, square, 0x1.402f7cb5304fcp-15);
-    even = ir_mad(even, square, 0x1.7ed7303b6756cp-13);
-    even = ir_mad(even, square, 0x1.dfebcf9f3f77ap-11);
-    even = ir_mad(even, square, 0x1.4797485394daap-8);
-    even = ir_mad(even, square, 0x1.0e0c9df2935dbp-5);
     double odd = -0x1.a496831d92ec2p-29;
+    even = ir_mad(even, square, -0x1.2c8feecabefdcp-28);
     odd = ir_mad(odd, square, 0x1.068a6f2a6fef5p-27);
+    even = ir_mad(even, square, 0x1.193d6021a140dp-26);
     odd = ir_mad(odd, square, -0x1.013d405b9fa9ep-25);
+    even = ir_mad(even, square, 0x1.81f5403ae69d7p-28);
     odd = ir_mad(odd, square, -0x1.42194fbbeecdbp-26);
+    even = ir_mad(even, square, 0x1.c0ea49a03ac45p-24);
     odd = ir_mad(odd, square, -0x1.c74c161750c52p-23);
+    even = ir_mad(even, square, 0x1.a8d7268dff578p-22);
     odd = ir_mad(odd, square, -0x1.c3c82586e3bf4p-21);
+    even = ir_mad(even, square, 0x1.e645ba331551fp-20);
     odd = ir_mad(odd, square, -0x1.027ca7a655f75p-18);
+    even = ir_mad(even, square, 0x1.13db8762b95d7p-17);
     odd = ir_mad(odd, square, -0x1.284b506ccbba7p-16);
+    even = ir_mad(even, square, 0x1.402f7cb5304fcp-15);
     odd = ir_mad(odd, square, -0x1.5c86edef8c2b2p-14);
+    even = ir_mad(even, square, 0x1.7ed7303b6756cp-13);
     odd = ir_mad(odd, square, -0x1.a96a3e91c220fp-12);
+    even = ir_mad(even, square, 0x1.dfebcf9f3f77ap-11);
     odd = ir_mad(odd, square, -0x1.145121fc82b04p-9);
+    even = ir_mad(even, square, 0x1.4797485394daap-8);
     odd = ir_mad(odd, square, -0x1.95ce223a97866p-7);
+    even = ir_mad(even, square, 0x1.0e0c9df2935dbp-5);
     double p = ir_mad(ir_mad(odd, x, even), x, -0x1.9ae6509ea10b5p-4);
     return ir_mad(p, x, 0x1.b0ee6072093cep-2);
 }

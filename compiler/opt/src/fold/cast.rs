@@ -50,6 +50,12 @@ impl Builder {
         } else if ty.scalar != Scalar::I32 {
             return self.narrowed(wide, ty);
         }
+        // No copy of the sign is kept, and AVX2 shifts 64-bit lanes only without it.
+        if op == SShr && self.as_int(y).is_some_and(|by| (0..=32).contains(&by)) && self.facts(x).magnitude() >= 1 << 62
+        {
+            let shifted = self.binary(UShr, x, y);
+            return Some(self.cast(Cast::Truncate, shifted, ty));
+        }
         if let (UShr, Some(32), Op::Binary(Mul, p, q)) = (op, self.as_int(y), self.op(x)) {
             return self.high_product(p, q, ty);
         }
