@@ -46,6 +46,9 @@ impl Suite {
     }
 
     pub fn tests(&self) -> Result<Vec<String>> {
+        if self.chosen == [self.name] {
+            return Ok(vec![self.name.to_owned()]);
+        }
         let output = self.command().arg("--list").output();
         let output = output.with_context(|| format!("can't start {}", self.program.display()))?;
         let listing = String::from_utf8_lossy(&output.stdout);
@@ -66,7 +69,7 @@ impl Suite {
         // Some programs take options only after a test's name. One whose only test has its own name takes no name.
         command
             .args((test != self.name).then_some(test))
-            .args(self.options.iter().map(|option| option.replace("{}", test)))
+            .args(&self.options)
             .args(options)
             .stdout(file.try_clone()?)
             .stderr(file);
