@@ -48,6 +48,13 @@ impl Linear {
         (expansion.sum, root)
     }
 
+    /// Whether a sum with 64 right bits is the value itself, and so is its difference from another such sum.
+    pub fn is_far_from_wrapping(&self, function: &Function, facts: &FactsTable) -> bool {
+        let size =
+            |&(term, factor): &(Value, i64)| facts.of(function, term).magnitude().saturating_mul(factor.unsigned_abs());
+        self.terms.iter().map(size).fold(self.constant.unsigned_abs(), u64::saturating_add) < 1 << 62
+    }
+
     pub fn minus(mut self, other: &Linear) -> Linear {
         other.terms.iter().for_each(|&(term, factor)| self.add_term(term, factor.wrapping_neg()));
         self.terms.retain(|term| term.1 != 0);

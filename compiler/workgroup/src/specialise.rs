@@ -66,6 +66,9 @@ impl Group {
                 _ => continue,
             };
             let [low, high] = [low, high].map(|side| Linear::of(function, facts, side, 64, &|_| true).0);
+            if !low.is_far_from_wrapping(function, facts) || !high.is_far_from_wrapping(function, facts) {
+                continue;
+            }
             let excess = low.minus(&high);
             if let [(id, 1)] = excess.terms[..]
                 && let (Op::Query(Query::LocalId(axis)), -0x4000_0000..0) = (function.op(id), excess.constant)

@@ -152,8 +152,10 @@ impl Finder<'_> {
             }
         }
         (pending.is_empty() && others.len() <= 6).then_some(())?;
+        // A long term could make one side wrap, also if it cancels.
+        others.iter().all(|it| kernel.facts(it.0).magnitude() <= 1 << 32).then_some(())?;
         for (term, factor) in others.into_iter().filter(|term| term.1 != 0) {
-            let facts = Some(kernel.facts(term)).filter(|facts| facts.magnitude() <= 1 << 32)?;
+            let facts = kernel.facts(term);
             if self.is_invariant(term) || matches!(kernel.function.op(term), Op::Query(_)) {
                 edge.terms.push((term, factor));
             } else {
